@@ -1,0 +1,63 @@
+"""Commands and the Python API give the values that each release gave, except where one was corrected."""
+
+import json
+import math
+import re
+import shutil
+
+import pytest
+
+from tests.cotgold.recording import WORKSPACES, attributes, defaults, play
+from tests.cotgold.snapshot import FIXTURES
+from tests.cotgold.test_promises import keys, leaves
+
+# Patterns over "workspace: command: path.to.value". The keys of these values must still exist.
+NOT_PROMISED = [
+    r"\w+: (release|verify) .*: digest",  # It covers the versions of the libraries.
+    r"\w+: train .*: (figures|notes)\.",  # They follow the shipped weights.
+    r"\w+: validate .*--split test: notes\.0",  # It holds the date.
+]
+CORRECTED = {"values-0.1.0": []}
+
+
+@pytest.fixture(params=sorted(FIXTURES.glob("values-*.zip")), ids=lambda path: path.stem)
+def inputs(request, tmp_path, monkeypatch):
+    folder = tmp_path.resolve() / request.param.stem
+    shutil.unpack_archive(request.param, folder)
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.chdir(tmp_path / "scratch")
+    return folder
+
+
+def recorded(inputs, part):
+    return json.loads((inputs / "recorded.json").read_text())[part]
+
+
+def same(before, now):
+    if isinstance(before, float) and isinstance(now, float):
+        return math.isclose(before, now, rel_tol=1e-7, abs_tol=1e-9)
+    return before == now
+
+
+@pytest.mark.parametrize("workspace", WORKSPACES)
+def test_commands_give_the_recorded_values(inputs, workspace):
+    now = play(inputs, workspace)
+    exempt = re.compile("|".join(NOT_PROMISED + CORRECTED[inputs.name]))
+    changed = {}
+    for command, before in recorded(inputs, workspace).items():
+        assert keys(before) - keys(now[command]) == set(), command
+        values = leaves(now[command])
+        for path, value in leaves(before).items():
+            place = f"{workspace}: {command}: {'.'.join(map(str, path))}"
+            if not exempt.match(place) and not same(value, values.get(path, "absent")):
+                changed[place] = value, values.get(path, "absent")
+    assert changed == {}
+    if workspace == WORKSPACES[-1]:
+        assert set(recorded(inputs, "attributes")) - set(attributes(inputs)) == set()
+
+
+def test_defaults_and_the_order_of_arguments_stay(inputs):
+    now = defaults()
+    assert {name: now.get(name, "absent") for name in recorded(inputs, "defaults")} == recorded(
+        inputs, "defaults"
+    )
