@@ -2,11 +2,11 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from judger.metrics import non_space
-from schemas.annotation import Annotation, Node
+from schemas.annotation import Annotation, Link, Node
 
 
 class Piece(NamedTuple):
@@ -46,3 +46,15 @@ def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     while start < end and text[start].isspace():
         start += 1
     return start, end
+
+
+def unmatched_links(one: Annotation, other: Annotation) -> list[Link]:
+    """The links of `one` that `other` lacks. Links match if the kind is the same and both ends share text."""
+    touched = overlaps(one.nodes, other.nodes)
+    theirs = {(link.kind, link.source, link.target) for link in other.links}
+
+    def matched(link: Link) -> bool:
+        targets = [link.target] if link.target == "question" else touched[link.target]
+        return not theirs.isdisjoint(product([link.kind], touched[link.source], targets))
+
+    return [link for link in one.links if not matched(link)]

@@ -6,22 +6,15 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
-from agreement.compare import trace_score
-from agreement.figures import FIGURES, measure, reported
-from agreement.intervals import (
-    DEFAULT_RESAMPLING,
-    NO_SPREAD,
-    TOO_FEW,
-    Estimate,
-    Resampling,
-    combine,
-    estimate_all,
-)
-from agreement.records import Change, Check, Difference, Outcome, Scope
-from agreement.sample import Sample
-from agreement.sheets import number
-from agreement.tally import Tally
+from agreement.counts import Tally
+from agreement.intervals import DEFAULT_RESAMPLING, NO_SPREAD, TOO_FEW, Resampling, combine, estimate_all
+from agreement.records import Difference, GateCheck, Outcome, Scope, TraceChange
+from agreement.statistics import FIGURES, measure, reported
+from agreement.summary import trace_score
+from agreement.tables import number
+from agreement.weighting import Sample
 from schemas.errors import InputError
+from schemas.estimate import Estimate
 from schemas.record import Record
 from schemas.wording import counted
 
@@ -37,13 +30,13 @@ _MOST_TRACES = 100_000
 _FOR_POWER = 2.04
 
 
-class Terms(Record):
+class GateSettings(Record):
     primary: str = "mean_kappa"
     margin: float = 0.03
     thresholds: dict[str, float] = Field(default_factory=dict)
 
 
-def checked_terms(primary: str, margin: float, thresholds: Mapping[str, float]) -> Terms:
+def checked_gate(primary: str, margin: float, thresholds: Mapping[str, float]) -> GateSettings:
     for name in (primary, *thresholds):
         if name not in GATED:
             raise InputError(f"A gate cannot rest on {name!r}. Use one of: {', '.join(GATED)}.")
@@ -52,7 +45,7 @@ def checked_terms(primary: str, margin: float, thresholds: Mapping[str, float]) 
     for name, least in thresholds.items():
         if not -1 <= least <= 1:
             raise InputError(f"The threshold for {name} is {least}. Give a number from -1 to 1, such as 0.6.")
-    return Terms(primary=primary, margin=margin, thresholds=dict(thresholds))
+    return GateSettings(primary=primary, margin=margin, thresholds=dict(thresholds))
 
 
 def on_shared_traces(first: Sequence[Tally], second: Sequence[Tally]) -> tuple[list[Tally], list[Tally]]:
@@ -96,23 +89,23 @@ def differences(
     }
 
 
-def run_checks(figures: Mapping[str, Difference], terms: Terms) -> list[Check]:
+def run_checks(figures: Mapping[str, Difference], terms: GateSettings) -> list[GateCheck]:
     primary = figures[terms.primary]
     checks = [against_baseline(primary.difference, primary.scope, terms)] if primary.difference else []
     return checks + [_threshold(name, figures[name], least) for name, least in terms.thresholds.items()]
 
 
-def overall(checks: Sequence[Check]) -> Outcome:
+def overall(checks: Sequence[GateCheck]) -> Outcome:
     outcomes = {check.outcome for check in checks}
     return "fail" if "fail" in outcomes else "pass" if outcomes == {"pass"} else "undecided"
 
 
-def against_baseline(change: Estimate, scope: Scope, terms: Terms) -> Check:
+def against_baseline(change: Estimate, scope: Scope, terms: GateSettings) -> GateCheck:
     """Passes only when the whole interval is above minus the margin, and fails when it is all below 0."""
     title, margin = FIGURES[terms.primary].title, terms.margin
 
-    def check(outcome: Outcome, statement: str, more: int | None = None, better: bool = False) -> Check:
-        return Check(
+    def check(outcome: Outcome, statement: str, more: int | None = None, better: bool = False) -> GateCheck:
+        return GateCheck(
             figure=terms.primary,
             kind="baseline",
             outcome=outcome,
@@ -146,11 +139,13 @@ def against_baseline(change: Estimate, scope: Scope, terms: Terms) -> Check:
     return check("undecided", f"{moved}, so it may or may not be worse by the margin of {margin:g}.", more)
 
 
-def changes(tallies: Sequence[Tally], baseline: Sequence[Tally]) -> tuple[list[Change], list[Change]]:
+def changes(
+    tallies: Sequence[Tally], baseline: Sequence[Tally]
+) -> tuple[list[TraceChange], list[TraceChange]]:
     """The traces that got better and those that got worse, each with the largest change first."""
     before = {tally.trace_id: trace_score(tally).mean for tally in baseline}
     found = [
-        Change(trace_id=tally.trace_id, judge=now, baseline=then)
+        TraceChange(trace_id=tally.trace_id, judge=now, baseline=then)
         for tally in tallies
         if (now := trace_score(tally).mean) is not None and (then := before[tally.trace_id]) is not None
     ]
@@ -158,12 +153,14 @@ def changes(tallies: Sequence[Tally], baseline: Sequence[Tally]) -> tuple[list[C
     return [c for c in found if c.judge > c.baseline], [c for c in found if c.judge < c.baseline]
 
 
-def _threshold(name: str, row: Difference, least: float) -> Check:
+def _threshold(name: str, row: Difference, least: float) -> GateCheck:
     """Fails when the value is below the threshold, and passes when the whole interval reaches it."""
     title, own = FIGURES[name].title, row.judge
 
-    def check(outcome: Outcome, statement: str, more: int | None = None) -> Check:
-        return Check(figure=name, kind="threshold", outcome=outcome, statement=statement, more_traces=more)
+    def check(outcome: Outcome, statement: str, more: int | None = None) -> GateCheck:
+        return GateCheck(
+            figure=name, kind="threshold", outcome=outcome, statement=statement, more_traces=more
+        )
 
     stated = f"{title} is {_quoted(own)}"
     if own.value is not None and own.value < least:

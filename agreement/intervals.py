@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field
 from scipy.special import ndtri, stdtrit
 
+from schemas.estimate import MIN_FAMILIES, Estimate
 from schemas.record import Record
 
 Array = NDArray[np.float64]
 Statistic = Callable[[Array], Array]
 """Maps summed tables (..., d) to values (...), with NaN where it is undefined."""
 
-MIN_FAMILIES = 5
 TOO_FEW = f"too few questions for an interval, which needs {MIN_FAMILIES} question families"
 NO_SPREAD = "every question gave the same value, so resampling cannot show the uncertainty"
 
@@ -23,19 +23,6 @@ _MIN_RESAMPLES = 50
 _UPPER = 0.975
 _DRAWS_AT_ONCE = 2_000_000
 _Key = TypeVar("_Key")
-
-
-class Estimate(Record):
-    """A figure with its 95% interval. Where any of the three is null, `reason` says why."""
-
-    value: float | None
-    low: float | None = None
-    high: float | None = None
-    reason: str | None = None
-
-    @model_serializer(mode="wrap")
-    def _without_empty_reason(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {key: item for key, item in dump(self).items() if key != "reason" or item}
 
 
 class Resampling(Record):

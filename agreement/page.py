@@ -1,16 +1,18 @@
 """One HTML file, with no script and nothing to fetch: the figures, confusion matrix and worst traces."""
 
-from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
 
-from agreement import sheets
-from agreement.alignment import overlaps, pieces
+from agreement import tables
+from agreement.alignment import overlaps, pieces, unmatched_links
+from agreement.raters import open_raters, side_by_side
 from agreement.records import Agreement
 from schemas.annotation import Annotation
+from schemas.corpus import Corpus
 from schemas.taxonomy import LABEL_COLOURS
+from schemas.templates import environment
 from schemas.trace import Trace
 
 _OTHER_COLOURS = tuple(LABEL_COLOURS.values())
@@ -37,41 +39,39 @@ class Side(NamedTuple):
     details: list[Detail]
 
 
-class Row(NamedTuple):
+class PageRow(NamedTuple):
     text: str
     sides: list[Side]
     differences: list[str]
 
 
-def render_page(result: Agreement, worst: Sequence[tuple[Trace, Annotation, Annotation]]) -> str:
-    """`worst` holds the traces that `result.worst` names, with both annotations."""
+def render_page(corpus: Corpus, result: Agreement) -> str:
+    rows = side_by_side(corpus, open_raters(corpus, [result.a, result.b]), [s.trace_id for s in result.worst])
+    worst = [(trace, first, second) for trace, (first, second) in rows]
     by_id = {trace.id: (trace, first, second) for trace, first, second in worst}
     shown = [(score, by_id[score.trace_id][0], _stretches(*by_id[score.trace_id])) for score in result.worst]
     labels = sorted({node.label for _, *both in worst for own in both for node in own.nodes if node.label})
     colours = {label: _OTHER_COLOURS[i % len(_OTHER_COLOURS)] for i, label in enumerate(labels)}
-    environment = Environment(
-        loader=PackageLoader("agreement"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("agreement.html").render(
-        result=result,
-        coverage=sheets.coverage(result),
-        remarks=sheets.remarks(result),
-        sheets=sheets.agreement_sheets(result, details=True),
-        worst=shown,
-        colours=colours | LABEL_COLOURS,
-        number=sheets.number,
-        zip=zip,
+    return (
+        environment(loader=PackageLoader("agreement"))
+        .get_template("agreement.html")
+        .render(
+            result=result,
+            coverage=tables.coverage(result),
+            remarks=tables.remarks(result),
+            sheets=tables.agreement_tables(result, details=True),
+            worst=shown,
+            colours=colours | LABEL_COLOURS,
+            number=tables.number,
+            zip=zip,
+        )
     )
 
 
-def _stretches(trace: Trace, first: Annotation, second: Annotation) -> list[tuple[bool, list[Row]]]:
+def _stretches(trace: Trace, first: Annotation, second: Annotation) -> list[tuple[bool, list[PageRow]]]:
     """The trace's rows, in runs that differ and runs that do not."""
     layers = set(first.layers) & set(second.layers)
-    rows: list[Row] = []
+    rows: list[PageRow] = []
     before: tuple[int | None, ...] = (None, None)
     details = _details(first, second), _details(second, first)
     for piece in pieces(trace.reasoning, [first, second]):
@@ -84,7 +84,7 @@ def _stretches(trace: Trace, first: Annotation, second: Annotation) -> list[tupl
         unshared = {detail.kind for detail in (*a.details, *b.details) if not detail.shared}
         found |= {kind: f"{kind}s" in layers and kind in unshared for kind in ("link", "answer")}
         text = trace.reasoning[piece.start : piece.end].strip()
-        rows.append(Row(text, [a, b], [name for name, differs in found.items() if differs]))
+        rows.append(PageRow(text, [a, b], [name for name, differs in found.items() if differs]))
         before = piece.owners
     return [(differs, list(run)) for differs, run in groupby(rows, lambda row: bool(row.differences))]
 
@@ -101,14 +101,10 @@ def _side(annotation: Annotation, index: int | None, before: int | None, details
 def _details(own: Annotation, other: Annotation) -> list[list[Detail]]:
     """Each node's links and verdict."""
     touched = overlaps(own.nodes, other.nodes)
-    theirs = {(link.kind, link.source, link.target) for link in other.links}
+    unmatched = unmatched_links(own, other)
     details: list[list[Detail]] = [[] for _ in own.nodes]
     for link in own.links:
-        targets = [link.target] if link.target == "question" else touched[link.target]
-        shared = any(
-            (link.kind, source, target) in theirs for source in touched[link.source] for target in targets
-        )
-        details[link.source].append(Detail("link", f"{link.kind} {link.target}", shared))
+        details[link.source].append(Detail("link", f"{link.kind} {link.target}", link not in unmatched))
     for i, node in enumerate(own.nodes):
         if node.answer:
             shared = any(other.nodes[j].answer == node.answer for j in touched[i])

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from agreement.intervals import Estimate, Resampling
+from agreement.intervals import Resampling
 from agreement.standing import Basis
+from schemas.estimate import Estimate
 from schemas.provenance import Usage
 from schemas.record import Record
 from schemas.taxonomy import SepMode
@@ -74,7 +75,7 @@ class Confusion(Record):
     shares: tuple[tuple[float, ...], ...]
 
 
-class Group(Record):
+class Subgroup(Record):
     """The main figures on some of the traces."""
 
     name: str
@@ -88,8 +89,8 @@ class Group(Record):
 class Contrast(Record):
     """One agreement less another."""
 
-    first: Group
-    second: Group
+    first: Subgroup
+    second: Subgroup
     label_kappa: Estimate
     path_kappa: Estimate
 
@@ -152,10 +153,10 @@ class Agreement(Evidence):
     links: tuple[Retrieval, ...]
     edges: tuple[Retrieval, ...]
     confusion: Confusion
-    by_domain: tuple[Group, ...]
-    by_model: tuple[Group, ...]
-    by_length: tuple[Group, ...]
-    by_condition: tuple[Group, ...]
+    by_domain: tuple[Subgroup, ...]
+    by_model: tuple[Subgroup, ...]
+    by_length: tuple[Subgroup, ...]
+    by_condition: tuple[Subgroup, ...]
     """All `pooled_traces`, with blind, assisted and picked ones apart."""
     anchoring: Anchoring | None
     core: Contrast | None = None
@@ -191,7 +192,7 @@ class Difference(Record):
 Outcome = Literal["pass", "fail", "undecided"]
 
 
-class Check(Record):
+class GateCheck(Record):
     """One condition of the gate."""
 
     figure: str
@@ -204,7 +205,7 @@ class Check(Record):
     """The whole interval of the difference from the baseline is above 0."""
 
 
-class Change(Record):
+class TraceChange(Record):
     """A trace's share of text on which each judge agrees with gold, labels and path averaged."""
 
     trace_id: str
@@ -226,13 +227,13 @@ class Repeatability(Record):
     runs: int
     unanswered: int
     usage: Usage
-    agreement: Group
+    agreement: Subgroup
 
 
 class Validation(Evidence):
     outcome: Outcome
     better: bool
-    checks: tuple[Check, ...]
+    checks: tuple[GateCheck, ...]
     primary: str
     margin: float
     gold: str
@@ -240,8 +241,8 @@ class Validation(Evidence):
     judge: Entrant
     baseline: Entrant | None
     figures: dict[str, Difference]
-    improved: tuple[Change, ...]
-    worsened: tuple[Change, ...]
+    improved: tuple[TraceChange, ...]
+    worsened: tuple[TraceChange, ...]
     repeatability: Repeatability | None = None
     test_looks: int | None = None
     """How often this workspace has looked at the test split, this time included."""

@@ -10,9 +10,6 @@ Basis = Literal["blind", "unstated", "assisted", "silver"]
 BASES: tuple[Basis, ...] = get_args(Basis)
 """From the strongest evidence to the weakest."""
 
-OTHER_SCHEME = "labelled in different schemes"
-TRAINED_ON = "of a question that a judge was trained on"
-
 
 class Standing(NamedTuple):
     basis: Basis
@@ -41,25 +38,6 @@ def standing(*annotations: Annotation) -> Standing:
         weight=max(weights, default=None),
         seeded_by=frozenset(name for a in audits for name in (a.seeded_by, a.seed_fingerprint) if name),
     )
-
-
-def reason_to_leave_out(*annotations: Annotation, include_trained: bool = False) -> str | None:
-    """Why these annotations of one trace may not be compared at all."""
-    audits = [annotation.audit for annotation in annotations if annotation.audit]
-    if len({annotation.scheme or None for annotation in annotations}) > 1:
-        return OTHER_SCHEME
-    if any(audit.practice for audit in audits):
-        return "done for practice"
-    if any("bad_trace" in audit.flags for audit in audits):
-        return "flagged as bad"
-    if any("edited_by_other" in audit.flags for audit in audits):
-        return "edited by someone other than the annotator"
-    people = [annotation for annotation in annotations if annotation.annotator_kind == "human"]
-    if len(people) > 1 and any(audit.role == "adjudicator" for audit in audits):
-        return "adjudicated in sight of the other person's labels"
-    if not include_trained and any(a.judging and a.judging.seen_in_training for a in annotations):
-        return TRAINED_ON
-    return None
 
 
 def _basis(annotation: Annotation) -> Basis:

@@ -1,143 +1,284 @@
-"""Compares a judge and a baseline with the same gold, and applies the gate."""
+"""Runs or reuses a judge and its baseline on gold traces, and gates on the difference."""
 
+import secrets
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import combinations
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple, Protocol
 
-from agreement.compare import group
-from agreement.gate import Terms, changes, differences, overall, run_checks
-from agreement.headline import Chosen, choose, evidence, tally_all
-from agreement.intervals import Resampling
-from agreement.records import Entrant, Repeatability, Validation
-from agreement.scoring import delivered
-from agreement.standing import BASES, reason_to_leave_out
-from agreement.tally import Tally, tally
-from schemas.annotation import Annotation
-from schemas.provenance import Usage
+from agreement.baseline import GoldSample, Run, repeatability, usable_gold, validate_run
+from agreement.gate import GateSettings
+from agreement.intervals import DEFAULT_RESAMPLING, Resampling
+from agreement.records import Validation
+from agreement.selection import NOT_BLIND, UNRESOLVED, in_split
+from agreement.splits import remember_families, remember_splits
+from judger.complete import NamedJudge
+from judger.loading import is_llm, load_embedded, load_judge
+from judger.names import LOCAL
+from schemas.annotation import GOLD, Annotation, Failure
+from schemas.corpus import Pair, WritableCorpus
+from schemas.errors import InputError
+from schemas.protocols import Judge
+from schemas.provenance import JudgeInfo
+from schemas.taxonomy import Split
 from schemas.trace import Trace
 from schemas.wording import counted
 
+SplitChoice = Literal["dev", "test", "all"]
 
-@dataclass(frozen=True)
-class GoldSample:
-    """The gold that a validation uses, where it came from, and what was left out on the way."""
+_LOOKS = "test-looks"
+
+
+class JudgeRunner(Protocol):
+    """Runs judges for a validation."""
+
+    def run(self, judge: NamedJudge, ids: Collection[str]) -> int:
+        """Judge and store what is not yet judged. Returns how many traces were deferred."""
+
+    def run_unstored(self, judge: NamedJudge, traces: Sequence[Trace]) -> Iterator[Annotation | Failure]: ...
+
+
+class ReleasedGold(Protocol):
+    """Gold from outside the workspace. Both methods take the names and fingerprints of raters to skip."""
 
     source: str
-    split: str
-    pairs: Sequence[tuple[Trace, Annotation]]
-    families: Mapping[str, str]
-    left_out: Counter[str] = field(default_factory=Counter)
-    notes: tuple[str, ...] = ()
+
+    def has_reference(self, avoid: Collection[str], fingerprints: Collection[str]) -> bool: ...
+
+    def reference(
+        self, avoid: Collection[str], fingerprints: Collection[str]
+    ) -> Iterator[tuple[Trace, Annotation, str, Split]]:
+        """Each trace with its annotation, family and split."""
 
 
-@dataclass(frozen=True)
-class Run:
-    """What one judge made of the gold traces, by trace id."""
+class _Entry(NamedTuple):
+    """A rater to be scored, and its judge where that can be run."""
 
     name: str
-    annotations: Mapping[str, Annotation]
-    failures: Mapping[str, Usage]
+    spec: str
+    info: JudgeInfo | None
+    judge: Judge | None
 
-    def usage(self, ids: Sequence[str]) -> Usage:
-        judged = (self.annotations[i].judging for i in ids if i in self.annotations)
-        failed = (self.failures[i] for i in ids if i in self.failures)
-        return Usage.total([*(judging.usage for judging in judged if judging), *failed])
+    def is_same(self, name: str, info: JudgeInfo | None) -> bool:
+        return name == self.name or (info is not None and info == self.info)
 
-
-def usable_gold(gold: GoldSample, assisted: bool) -> GoldSample:
-    """The gold that may gate a judge. It is found first, so that no judge is paid for the rest."""
-    alone = tally_all(((trace, annotation, None) for trace, annotation in gold.pairs), gold.families)
-    chosen = choose(*alone, [basis for basis in BASES if assisted or basis != "assisted"])
-    kept = {own.trace_id for own in chosen.tallies}
-    pairs = [pair for pair in gold.pairs if pair[0].id in kept]
-    return replace(gold, pairs=pairs, left_out=gold.left_out + chosen.left_out)
+    def made(self, sample: GoldSample) -> bool:
+        return any(self.is_same(a.annotator, a.judging.judge if a.judging else None) for _, a in sample.pairs)
 
 
-def validate_run(
-    gold: GoldSample, judge: Run, baseline: Run | None, terms: Terms, resampling: Resampling
+def validate(
+    corpus: WritableCorpus,
+    judge: str,
+    runner: JudgeRunner,
+    gate: GateSettings,
+    *,
+    baseline: str | None = None,
+    gold: str | ReleasedGold = GOLD,
+    split: SplitChoice = "dev",
+    assisted: bool = False,
+    repeats: int = 0,
+    resampling: Resampling = DEFAULT_RESAMPLING,
 ) -> Validation:
-    """Score both runs on the same traces of `usable_gold`, and apply the gate."""
-    runs = [judge, baseline] if baseline else [judge]
-    left_out = gold.left_out.copy()
-    tallies: list[list[Tally]] = [[] for _ in runs]
-    whole = [delivered((reference for _, reference in gold.pairs), run.annotations) for run in runs]
-    for trace, reference in gold.pairs:
-        given = [own.get(trace.id) for own in whole]
-        if reason := reason_to_leave_out(reference, *filter(None, given)):
-            left_out[reason] += 1
-        elif baseline and not given[1] and trace.id not in baseline.failures:
-            # To count it against the baseline would flatter the judge.
-            left_out[f"that {baseline.name} never judged (name a --baseline by its TOML file to run it)"] += 1
-        else:
-            for own, annotation in zip(tallies, given, strict=True):
-                own.append(tally(trace, reference, annotation, gold.families[trace.question_id]))
-    figures = differences(tallies[0], tallies[1] if baseline else None, resampling)
-    checks = run_checks(figures, terms)
-    ids = [own.trace_id for own in tallies[0]]
-    entrants = [
-        Entrant(name=run.name, unanswered=sum(i not in own for i in ids), usage=run.usage(ids))
-        for run, own in zip(runs, whole, strict=True)
-    ]
-    improved, worsened = changes(*tallies) if baseline else ([], [])
-    notes = [*gold.notes, *_notes(runs, tallies)]
-    if not checks:
-        notes.insert(0, "There is nothing to test. Name a --baseline, or set a threshold with --min.")
-    if figures[terms.primary].judge.value is None and figures["label_kappa"].judge.value is not None:
-        notes.append("This gold can gate on labels alone, with --primary label_kappa.")
-    return Validation(
-        outcome=overall(checks),
-        better=any(check.better for check in checks),
-        checks=tuple(checks),
-        primary=terms.primary,
-        margin=terms.margin,
-        gold=gold.source,
-        split=gold.split,
-        judge=entrants[0],
-        baseline=entrants[1] if baseline else None,
-        figures=figures,
-        improved=tuple(improved),
-        worsened=tuple(worsened),
-        **evidence(Chosen(tallies[0], tallies[0], left_out), resampling, notes),
-    )
+    """Gate a judge against gold.
+
+    `judge` and `baseline` are raters' names, or anything that `load_judge` takes. With no baseline and no
+    thresholds, the baseline is `local`. `gold` is a rater's name or a release.
+    """
+    if split not in ("dev", "test", "all"):
+        raise InputError(f"There is no split {split!r}. Use dev, test or all.")
+    entry = _find(corpus, judge)
+    if repeats and entry.judge is None:
+        raise InputError(
+            f"--repeats must run {judge} again. Name the judge by its TOML file or openai:MODEL."
+        )
+    rival = _find(corpus, baseline or LOCAL) if baseline or not gate.thresholds else None
+    sample = _read_gold(corpus, gold, split, entry, rival)
+    if rival and not baseline and not _is_fit_baseline(rival, entry, sample):
+        rival = None
+    _refuse_own_labels(sample, entry, rival)
+    sample = _usable(sample, assisted)
+    sample = replace(sample, notes=(*_doubts(entry, rival), *sample.notes))
+    runs = [_run(corpus, runner, each, sample) for each in (entry, rival) if each]
+    result = validate_run(sample, runs[0], runs[1] if rival else None, gate, resampling)
+    if repeats:
+        fresh = [_run_afresh(corpus, runner, entry, sample) for _ in range(repeats)]
+        result = result.model_copy(
+            update={"repeatability": repeatability(sample, runs[0], fresh, resampling)}
+        )
+    return result if split == "dev" or not result.traces else _record_look(corpus, result, entry)
 
 
-def repeatability(
-    gold: GoldSample, first: Run, fresh: Sequence[Run], resampling: Resampling
-) -> Repeatability:
-    """Every run against every other, on the gold's traces. A failure in one of two is a disagreement."""
-    tallies = []
-    for trace, _ in gold.pairs:
-        for pair in combinations([first, *fresh], 2):
-            if made := [run.annotations[trace.id] for run in pair if trace.id in run.annotations]:
-                other = made[1] if len(made) > 1 else None
-                tallies.append(tally(trace, made[0], other, gold.families[trace.question_id]))
-    ids = [trace.id for trace, _ in gold.pairs]
-    return Repeatability(
-        runs=len(fresh),
-        unanswered=sum(len(run.failures) for run in fresh),
-        usage=Usage.total(run.usage(ids) for run in fresh),
-        agreement=group(first.name, tallies, resampling),
-    )
+def _find(corpus: WritableCorpus, spec: str) -> _Entry:
+    """A judge that is named by its settings is stored under a name that those settings alone hold."""
+    raters = {rater.name: rater for rater in corpus.raters()}
+    if held := raters.get(spec):
+        return _Entry(spec, spec, held.judge, _embedded_again(corpus, spec, held.judge))
+    try:
+        judge = load_judge(spec, corpus)
+    except InputError as error:
+        others = f" The workspace's raters are: {', '.join(raters)}." if raters else ""
+        raise InputError(f"{error}{'' if is_llm(spec) else others}") from None
+    name, fingerprint = judge.name, judge.info.fingerprint
+    same = [rater.name for rater in raters.values() if rater.judge and rater.judge.fingerprint == fingerprint]
+    if name not in same:
+        name = same[0] if same else f"{name}-{fingerprint[:6]}" if name in raters else name
+    return _Entry(name, spec, judge.info, judge.judge)
 
 
-def _notes(runs: Sequence[Run], tallies: Sequence[Sequence[Tally]]) -> Iterator[str]:
-    for run, own in zip(runs, tallies, strict=True):
-        lacking = {t.trace_id for t in own if not t.answered}
-        if failed := lacking & run.failures.keys():
-            yield f"{run.name} failed on {counted(len(failed), 'trace')}, counted against it."
-        if partial := (lacking - failed) & run.annotations.keys():
-            yield (
-                f"On {counted(len(partial), 'trace')}, {run.name} lacks a layer or the scheme that it gives "
-                "on others. They are counted against it."
+def _embedded_again(corpus: WritableCorpus, name: str, info: JudgeInfo | None) -> Judge | None:
+    """The embedded judge behind a stored name, if it is unchanged. An LLM's settings are not stored whole."""
+    if info is None or info.backend != "local":
+        return None
+    for spec in (name, LOCAL):
+        with suppress(InputError):
+            if (judge := load_embedded(spec, corpus, info.sep_mode)) and judge.info == info:
+                return judge
+    return None
+
+
+def _read_gold(
+    corpus: WritableCorpus, gold: str | ReleasedGold, split: SplitChoice, entry: _Entry, rival: _Entry | None
+) -> GoldSample:
+    if isinstance(gold, str):
+        pairs, absent = _from_workspace(corpus, gold)
+        families = corpus.families()
+        kept, left_out = in_split(pairs, split, families, corpus.splits())
+        return GoldSample(gold, split, kept, families, absent + left_out)
+    pairs, families, splits = _from_release(corpus, gold, entry, rival)
+    kept, left_out = in_split(pairs, split, families, splits)
+    notes = _bring_in(corpus, gold.source, [trace for trace, _ in kept])
+    return GoldSample(gold.source, split, kept, families, left_out, notes)
+
+
+def _from_workspace(corpus: WritableCorpus, name: str) -> tuple[list[Pair], Counter[str]]:
+    if name == GOLD:
+        annotations, unresolved = corpus.gold()
+        left_out = Counter({UNRESOLVED: len(unresolved)})
+    else:
+        annotations = list(corpus.annotations(corpus.rater(name).name))
+        left_out = Counter(
+            {f"with an invalid annotation by {name}": len(corpus.annotated_ids(name, valid=False))}
+        )
+    if not annotations:
+        raters = ", ".join(rater.name for rater in corpus.raters() if rater.annotations) or "none yet"
+        raise InputError(
+            f"The workspace has no {'gold' if name == GOLD else f'valid annotation by {name}'}. "
+            f"Label traces with `cotgold annotate`, or give --gold a release or a rater's name ({raters})."
+        )
+    return list(corpus.with_traces(annotations)), left_out
+
+
+def _from_release(
+    corpus: WritableCorpus, release: ReleasedGold, entry: _Entry, rival: _Entry | None
+) -> tuple[list[Pair], dict[str, str], dict[str, Split]]:
+    def marks(*entries: _Entry) -> tuple[list[str], list[str]]:
+        return [each.name for each in entries], [each.info.fingerprint for each in entries if each.info]
+
+    avoided = marks(entry, rival) if rival else marks(entry)
+    # Where only the baseline's labels are left, they can still serve a threshold.
+    rows = list(release.reference(*(avoided if release.has_reference(*avoided) else marks(entry))))
+    families = {trace.question_id: family for trace, _, family, _ in rows}
+    splits = {trace.question_id: split for trace, _, _, split in rows}
+    remember_families(corpus, families)
+    remember_splits(corpus, splits)
+    return sorted((row[:2] for row in rows), key=lambda pair: pair[0].id), families, splits
+
+
+def _bring_in(corpus: WritableCorpus, source: str, traces: Sequence[Trace]) -> tuple[str, ...]:
+    """A judge's work is stored with its traces, so that the next validation reuses it."""
+    held = {trace.id: trace for trace in corpus.traces(trace.id for trace in traces)}
+    for trace in traces:
+        if (own := held.get(trace.id)) and (own.question, own.reasoning) != (trace.question, trace.reasoning):
+            raise InputError(
+                f"Trace {trace.id!r} of {source} has another text in this workspace. Use a new --workspace."
             )
-        if skipped := lacking - failed - partial:
-            yield (
-                f"{run.name} has no result for {counted(len(skipped), 'trace')}, counted against it. "
-                "To run an LLM judge on them, name its TOML file or openai:MODEL."
+    new = [trace for trace in traces if trace.id not in held]
+    corpus.add_traces(new)
+    return (f"Added {counted(len(new), 'trace')} of {source} to the workspace.",) if new else ()
+
+
+def _is_fit_baseline(local: _Entry, entry: _Entry, sample: GoldSample) -> bool:
+    foreign = any(annotation.scheme for _, annotation in sample.pairs)
+    return not (foreign or local.made(sample) or local.is_same(entry.name, entry.info))
+
+
+def _refuse_own_labels(sample: GoldSample, entry: _Entry, rival: _Entry | None) -> None:
+    if entry.name == sample.source or entry.made(sample):
+        raise InputError(
+            f"{entry.name} made the labels of {sample.source}, and cannot be its own gold. "
+            "Name another --gold, or use --repeats."
+        )
+    if rival and rival.made(sample):
+        raise InputError(
+            f"The baseline, {rival.name}, made the labels of {sample.source}, so no judge could match it. "
+            "Name another --gold or --baseline, or set a threshold with --min."
+        )
+
+
+def _doubts(entry: _Entry, rival: _Entry | None) -> Iterator[str]:
+    """The two ways in which an edited prompt can pass without having been compared."""
+    if rival and rival.is_same(entry.name, entry.info):
+        yield (
+            "The judge and the baseline are the same, so this tests no change. "
+            "If you edited a prompt in place, give --baseline the name that its earlier form is stored under."
+        )
+    if entry.info and entry.info.backend != "local" and entry.judge is None:
+        yield f"These are {entry.name}'s stored results. To test prompts edited since, name its TOML file."
+
+
+def _usable(sample: GoldSample, assisted: bool) -> GoldSample:
+    sample = usable_gold(sample, assisted)
+    if shown := sample.left_out[NOT_BLIND["assisted"]]:
+        remedy = "--assisted would use it, though it favours the judge that seeded it."
+        if not sample.pairs:
+            raise InputError(
+                f"All the usable gold of the {sample.split} split ({counted(shown, 'trace')}) was made from "
+                f"pre-labels. Have some traces labelled blind; {remedy}"
             )
-        names = {run.name, *(a.judging.judge.fingerprint for a in run.annotations.values() if a.judging)}
-        if seeded := sum(bool(t.standing.seeded_by & names) for t in own):
-            yield f"{run.name} seeded the gold of {counted(seeded, 'trace')}, so this comparison favours it."
-    if len({mode for own in tallies for t in own for mode in t.sep_modes}) > 1:
-        yield "The judges and the gold do not all use one SEP mode, so their paths are not meant to agree."
+        sample = replace(sample, notes=(*sample.notes, f"Some gold was made from pre-labels. {remedy}"))
+    return sample
+
+
+def _run(corpus: WritableCorpus, runner: JudgeRunner, entry: _Entry, sample: GoldSample) -> Run:
+    ids = {trace.id for trace, _ in sample.pairs}
+    if entry.judge and ids and (deferred := runner.run(NamedJudge(entry.judge, entry.name), ids)):
+        raise InputError(
+            f"{entry.name} has yet to judge {counted(deferred, 'gold trace')}. "
+            "Finish them with `cotgold judge`, and validate again."
+        )
+    failures = {i: usage for i, usage in corpus.failed(entry.name).items() if i in ids}
+    return Run(entry.name, {a.trace_id: a for a in corpus.annotations(entry.name, ids)}, failures)
+
+
+def _run_afresh(corpus: WritableCorpus, runner: JudgeRunner, entry: _Entry, sample: GoldSample) -> Run:
+    """A run that uses no cached reply. It is not stored, since it would look like another judge."""
+    judge = (
+        load_judge(entry.spec, corpus, repeat=1 + secrets.randbits(48)) if is_llm(entry.spec) else entry.judge
+    )
+    assert judge is not None
+    results = list(runner.run_unstored(NamedJudge(judge, entry.name), [trace for trace, _ in sample.pairs]))
+    annotations = {result.trace_id: result for result in results if isinstance(result, Annotation)}
+    return Run(entry.name, annotations, {r.trace_id: r.usage for r in results if isinstance(r, Failure)})
+
+
+def _record_look(corpus: WritableCorpus, result: Validation, entry: _Entry) -> Validation:
+    """Looks are counted across gold sources, since a release and its workspace share their questions."""
+    with corpus.lock("the looks at the test split"):
+        memory = corpus.memory(_LOOKS)
+        earlier = [look for _, look in memory.items()]
+        look = {
+            "time": datetime.now(UTC).isoformat(timespec="seconds"),
+            "gold": result.gold,
+            "judge": entry.name,
+            "fingerprint": entry.info.fingerprint if entry.info else None,
+            "baseline": result.baseline.name if result.baseline else None,
+            "outcome": result.outcome,
+        }
+        memory.put(f"{len(earlier) + 1:08}", look)
+    note = f"This is look {len(earlier) + 1} at the test split from this workspace, and it is recorded."
+    if earlier:
+        last = ", ".join(f"{look['judge']} on {look['time'][:10]}" for look in earlier[-3:])
+        note += f" Before it: {last}. Each judge chosen by such a look flatters the next."
+    return result.model_copy(update={"notes": (note, *result.notes), "test_looks": len(earlier) + 1})

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
-from annotate.differences import Difference, Reading, Span, comparable, span_of
+from agreement.alignment import unmatched_links
+from annotate.differences import Dispute, Span, SpanIndex, comparable, span_of
 from annotate.regions import quote
 from annotate.tasks import Note
 from annotate.vocabulary import SHORT_NAMES
@@ -20,7 +21,7 @@ _WORDING = {
 }
 
 
-def describe(difference: Difference, text: str, shared: Annotation) -> Note:
+def describe(difference: Dispute, text: str, shared: Annotation) -> Note:
     readings = " or ".join(_WORDING.get(reading, reading) for reading in difference.readings)
     what = difference.what[0].upper() + difference.what[1:]
     if difference.what == "link" and difference.target:
@@ -31,11 +32,9 @@ def describe(difference: Difference, text: str, shared: Annotation) -> Note:
     return Note(message=f"{what}: {readings}?", span=difference.span)
 
 
-def common_ground(
-    annotations: Sequence[Annotation], differences: Sequence[Difference], text: str
-) -> Annotation:
-    """One person's cut, drawn by lot and cut further around each dispute, without the disputed marks."""
-    base, *others = [Reading(annotation, text) for annotation in comparable(annotations)]
+def common_ground(annotations: Sequence[Annotation], differences: Sequence[Dispute], text: str) -> Annotation:
+    """One person's nodes, chosen at random, split around each dispute and without the disputed marks."""
+    base, *others = [SpanIndex(annotation, text) for annotation in comparable(annotations)]
     readings, first = [base, *others], base.annotation
     edges = {edge for d in differences if d.span and d.what != "link" for edge in d.span}
     nodes: list[Node] = []
@@ -57,6 +56,7 @@ def common_ground(
             sublabel = agreed("sub-label", span, i) if label else None
             answer = node.answer if span in stated else None
             nodes.append(Node(start=span[0], end=span[1], label=label, sublabel=sublabel, answer=answer))
+    disputed = {link for other in others for link in unmatched_links(first, other.annotation)}
     links = [
         Link(
             source=place[k.source],
@@ -64,7 +64,7 @@ def common_ground(
             target=k.target if k.target == "question" else place[k.target],
         )
         for k in first.links
-        if all(other.has_link(k, first.nodes) for other in others)
+        if k not in disputed
     ]
     return Annotation(
         trace_id=first.trace_id,

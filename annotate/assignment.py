@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from annotate.pace import ASSUMED_PACE, Pace
-from annotate.sampling import Unit, lot
+from annotate.sampling import Unit, seeded_uniform
+from annotate.settings import AuditSettings
 from annotate.tasks import Pick, Task
-from annotate.terms import Terms
+from annotate.timing import ASSUMED_PACE, Pace
 from schemas.taxonomy import Condition, Layer
 
 _GUESS = Pace(seconds_per_1000_characters=ASSUMED_PACE, measured=())
@@ -15,7 +15,7 @@ _GUESS = Pace(seconds_per_1000_characters=ASSUMED_PACE, measured=())
 class Roster:
     """Deals traces to the annotators, evenly by time, and never one question to one person both ways."""
 
-    def __init__(self, picks: Mapping[str, Pick], units: Mapping[str, Unit], terms: Terms) -> None:
+    def __init__(self, picks: Mapping[str, Pick], units: Mapping[str, Unit], terms: AuditSettings) -> None:
         self._picks, self._units, self._terms = picks, units, terms
         self.holders: dict[str, list[str]] = defaultdict(list)
         self._barred: dict[str, set[str]] = defaultdict(set)
@@ -58,7 +58,9 @@ class Roster:
 
     def _doubled(self, picks: Sequence[Pick]) -> set[str]:
         def rank(pick: Pick) -> tuple[bool, float]:
-            return len(self._barred[pick.trace_id]) < 2, lot(self._terms.seed, "overlap", pick.trace_id)
+            return len(self._barred[pick.trace_id]) < 2, seeded_uniform(
+                self._terms.seed, "overlap", pick.trace_id
+            )
 
         return {pick.trace_id for pick in sorted(picks, key=rank)[: round(self._terms.overlap * len(picks))]}
 

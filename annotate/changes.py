@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from annotate.differences import Reading, in_shared_layers, span_of
+from agreement.alignment import unmatched_links
+from annotate.differences import SpanIndex, in_shared_layers, span_of
 from judger.metrics import non_space
 from schemas.annotation import Annotation
 from schemas.record import Record
@@ -13,7 +14,7 @@ class Count(Record):
     of: int = 0
 
 
-class Change(Record):
+class PrelabelChange(Record):
     """Counts, so that they can be summed. A layer that was not asked for counts nothing."""
 
     labels: Count
@@ -27,10 +28,10 @@ class Change(Record):
     untouched: bool
 
 
-def measure_change(before: Annotation, after: Annotation, text: str) -> Change:
+def measure_change(before: Annotation, after: Annotation, text: str) -> PrelabelChange:
     """Both must be valid. The order does not matter."""
     one, other = in_shared_layers([before, after])
-    first, second = Reading(one, text), Reading(other, text)
+    second = SpanIndex(other, text)
     labels: Counter[bool] = Counter()
     for node in one.nodes if "labels" in one.layers else ():
         for label, size in second.shares("label", span_of(node)).items():
@@ -38,15 +39,12 @@ def measure_change(before: Annotation, after: Annotation, text: str) -> Change:
     on_path = [sum(non_space(text[a.nodes[i].start : a.nodes[i].end]) for i in a.path) for a in (one, other)]
     shared = sum(second.shares("SEP", span_of(one.nodes[i]))["on the path"] for i in one.path)
     cuts = [{node.start for node in a.nodes[1:] if "boundaries" in a.layers} for a in (one, other)]
-    matched = [
-        *(second.has_link(link, one.nodes) for link in one.links),
-        *(first.has_link(link, other.nodes) for link in other.links),
-    ]
-    return Change(
+    unmatched = [*unmatched_links(one, other), *unmatched_links(other, one)]
+    return PrelabelChange(
         labels=Count(changed=labels[True], of=labels.total()),
         path=Count(changed=sum(on_path) - 2 * shared, of=sum(on_path) - shared),
         boundaries=Count(changed=len(cuts[0] ^ cuts[1]), of=len(cuts[0] | cuts[1])),
-        links=Count(changed=matched.count(False), of=len(matched)),
+        links=Count(changed=len(unmatched), of=len(one.links) + len(other.links)),
         untouched=_marks(one) == _marks(other),
     )
 

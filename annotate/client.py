@@ -27,7 +27,7 @@ _HIDDEN = (
 )
 
 
-class Project(NamedTuple):
+class ServerProject(NamedTuple):
     id: int
     created_at: str
     description: str
@@ -57,7 +57,7 @@ class Server:
             self.sdk = LabelStudio(
                 base_url=f"{url}/", api_key=token, httpx_client=self._http, timeout=_TIMEOUT
             )
-            self.user_id = int(self.sdk.users.whoami().id)
+            self.sdk.users.whoami()  # A wrong token fails here.
 
     def close(self) -> None:
         self._http.close()
@@ -82,12 +82,12 @@ class Server:
         """A link to one task would often open it without its pre-label."""
         return f"{self.url}/projects/{project}/data?labeling=1"
 
-    def projects(self) -> list[Project]:
+    def projects(self) -> list[ServerProject]:
         with self._asking("list the projects"):
             listed = self.sdk.projects.list(page_size=100, include="id,created_at,description")
-            return [Project(p.id, str(p.created_at), p.description or "") for p in listed]
+            return [ServerProject(p.id, str(p.created_at), p.description or "") for p in listed]
 
-    def create_project(self, title: str, description: str) -> Project:
+    def create_project(self, title: str, description: str) -> ServerProject:
         # Whoever starts from Label All Tasks gets the same order as from the queue's link.
         settings = {"sampling": "Uncertainty sampling"}
         with self._asking("create a project"):
@@ -101,7 +101,7 @@ class Server:
                 model_version=MODEL_VERSION,
                 request_options={"max_retries": 0, "additional_body_parameters": settings},
             )
-            return Project(made.id, str(made.created_at), description)
+            return ServerProject(made.id, str(made.created_at), description)
 
     def arrange(self, project: int) -> None:
         """The queue follows the first tab of the task list. By score, a returned task comes next."""

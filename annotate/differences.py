@@ -11,8 +11,9 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
+from agreement.alignment import unmatched_links
 from judger.metrics import non_space
-from schemas.annotation import Annotation, Link, Node
+from schemas.annotation import Annotation, Node
 from schemas.record import digest
 from schemas.taxonomy import ALL_LAYERS, Layer
 
@@ -22,7 +23,7 @@ SENTENCE = 100
 Span = tuple[int, int]
 
 
-class Difference(NamedTuple):
+class Dispute(NamedTuple):
     what: str
     readings: tuple[str, ...]
     """Sorted, so that their order names nobody."""
@@ -65,7 +66,7 @@ def in_shared_layers(annotations: Sequence[Annotation]) -> list[Annotation]:
 
 
 def comparable(annotations: Sequence[Annotation]) -> list[Annotation]:
-    """Each in the layers that all were asked for, in an order drawn by lot from their content."""
+    """Each in the layers that all were asked for, in an arbitrary order that their content fixes."""
     return sorted(in_shared_layers(annotations), key=content_digest)
 
 
@@ -75,7 +76,7 @@ def content_digest(annotation: Annotation) -> str:
     return digest(annotation.model_dump(mode="json", include=marked))[:16]
 
 
-class Reading:
+class SpanIndex:
     """An annotation that can be asked about any stretch of the text."""
 
     def __init__(self, annotation: Annotation, text: str) -> None:
@@ -113,25 +114,16 @@ class Reading:
     def answers(self, span: Span) -> set[str]:
         return {answer for i in self.touching(span) if (answer := self.annotation.nodes[i].answer)}
 
-    def has_link(self, link: Link, nodes: Sequence[Node]) -> bool:
-        """Whether it has a link of that kind whose ends overlap those of `link`, which indexes `nodes`."""
-        sources = self.touching(span_of(nodes[link.source]))
-        targets = ["question"] if link.target == "question" else self.touching(span_of(nodes[link.target]))
-        return any(
-            own.kind == link.kind and own.source in sources and own.target in targets
-            for own in self.annotation.links
-        )
-
 
 def span_of(node: Node) -> Span:
     return node.start, node.end
 
 
-def find_differences(annotations: Sequence[Annotation], text: str) -> list[Difference]:
+def find_differences(annotations: Sequence[Annotation], text: str) -> list[Dispute]:
     """Each difference once, in the order of the text. The annotations must be valid."""
-    readings = [Reading(annotation, text) for annotation in comparable(annotations)]
+    readings = [SpanIndex(annotation, text) for annotation in comparable(annotations)]
     found = {d for one, other in permutations(readings, 2) for d in _disputes(one, other)}
-    placed: list[Difference] = []
+    placed: list[Dispute] = []
     # Both sides report a dispute. The narrower span says best where it is.
     for difference in sorted(found, key=lambda d: (d.span[1] - d.span[0] if d.span else 0, str(d))):
         if not any(_restates(difference, narrower) for narrower in placed):
@@ -139,7 +131,7 @@ def find_differences(annotations: Sequence[Annotation], text: str) -> list[Diffe
     return sorted(placed, key=lambda d: (d.span or (len(text), 0), d.what, d.readings))
 
 
-def _restates(wide: Difference, narrow: Difference) -> bool:
+def _restates(wide: Dispute, narrow: Dispute) -> bool:
     if (wide.what, wide.readings, wide.target) != (narrow.what, narrow.readings, narrow.target):
         return False
     return bool(wide.span and narrow.span and wide.span[0] < narrow.span[1] and narrow.span[0] < wide.span[1])
@@ -149,7 +141,7 @@ def _pair(one: str | None, other: str | None, absent: str) -> tuple[str, ...]:
     return tuple(sorted((one or absent, other or absent)))
 
 
-def _disputes(one: Reading, other: Reading) -> Iterator[Difference]:
+def _disputes(one: SpanIndex, other: SpanIndex) -> Iterator[Dispute]:
     mine, theirs = one.annotation, other.annotation
     for i, node in enumerate(mine.nodes):
         span = span_of(node)
@@ -158,17 +150,16 @@ def _disputes(one: Reading, other: Reading) -> Iterator[Difference]:
             disputed, rival = other.rival(what, span, values[i])
             # A sub-label that came or went with the label is no second difference.
             if disputed and not (what == "sub-label" and relabelled):
-                yield Difference(
+                yield Dispute(
                     what, _pair(values[i], rival, "off the path" if what == "SEP" else "none"), span
                 )
             relabelled = relabelled or disputed
         if node.answer and node.answer not in (rivals := other.answers(span)):
-            yield Difference("answer", _pair(node.answer, min(rivals, default=None), "none"), span)
-    for link in mine.links:
-        if not other.has_link(link, mine.nodes):
-            target = None if link.target == "question" else span_of(mine.nodes[link.target])
-            yield Difference("link", (link.kind, "no such link"), span_of(mine.nodes[link.source]), target)
+            yield Dispute("answer", _pair(node.answer, min(rivals, default=None), "none"), span)
+    for link in unmatched_links(mine, theirs):
+        target = None if link.target == "question" else span_of(mine.nodes[link.target])
+        yield Dispute("link", (link.kind, "no such link"), span_of(mine.nodes[link.source]), target)
     if mine.path_ends_at != theirs.path_ends_at:
-        yield Difference("path's end", _pair(mine.path_ends_at, theirs.path_ends_at, "no path"))
+        yield Dispute("path's end", _pair(mine.path_ends_at, theirs.path_ends_at, "no path"))
     if mine.final_verdict != theirs.final_verdict:
-        yield Difference("final verdict", _pair(mine.final_verdict, theirs.final_verdict, "none"))
+        yield Dispute("final verdict", _pair(mine.final_verdict, theirs.final_verdict, "none"))

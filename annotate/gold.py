@@ -1,38 +1,50 @@
-"""Gold for one trace, from what people made of it."""
+"""Makes gold from people's annotations. It is derived each time, and never stored."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Literal
 
+from agreement.selection import dismisses, for_gold, is_adjudication
 from annotate.differences import comparable, content_digest, find_differences, restrict
 from schemas.annotation import GOLD, Annotation
+from schemas.corpus import Corpus, GoldSet
 from schemas.provenance import Source, Tier
-
-BAD_TRACE = "bad_trace"
-BAD_REFERENCE = "bad_reference"
-EDITED_BY_OTHER = "edited_by_other"
 
 SETTLES = "settles"
 """The key in an adjudication's metadata that lists the content digests of what it settled."""
 
+_TRACE = attrgetter("trace_id")
+
 Origin = Literal["blind", "assisted", "unstated"]
 
 
-def counts_for_gold(annotation: Annotation) -> bool:
-    """A person's own, earnest work in the guide's labels."""
-    audit = annotation.audit
-    barred = audit is not None and (audit.practice or bool({BAD_TRACE, EDITED_BY_OTHER} & set(audit.flags)))
-    return annotation.annotator_kind == "human" and not annotation.scheme and not barred
+def find_gold(corpus: Corpus) -> GoldSet:
+    found = GoldSet([], [])
+    for trace_id, annotations in people_by_trace(corpus):
+        text = corpus.trace(trace_id).reasoning if len(annotations) > 1 else ""
+        if gold := released_gold(annotations) or settle(annotations, text):
+            found.annotations.append(gold)
+        else:
+            found.unresolved.append(trace_id)
+    return found
 
 
-def is_adjudication(annotation: Annotation) -> bool:
-    return annotation.audit is not None and annotation.audit.role == "adjudicator"
+def people_by_trace(corpus: Corpus) -> Iterator[tuple[str, list[Annotation]]]:
+    """The valid annotations that count for gold, trace by trace, unless a ruling threw the trace out."""
+    people = [rater.name for rater in corpus.raters() if rater.kind == "human"]
+    dismissed = {a.trace_id for name in people for a in corpus.annotations(name, valid=False) if dismisses(a)}
+    for trace_id, group in groupby(heapq.merge(*map(corpus.annotations, people), key=_TRACE), _TRACE):
+        annotations = list(group)
+        counted = list(filter(for_gold, annotations))
+        if counted and trace_id not in dismissed and not any(map(dismisses, annotations)):
+            yield trace_id, counted
 
 
-def dismisses(annotation: Annotation) -> bool:
-    """An adjudicator found the trace unusable, so it has neither gold nor a dispute."""
-    return (
-        is_adjudication(annotation) and annotation.audit is not None and BAD_TRACE in annotation.audit.flags
-    )
+def released_gold(annotations: list[Annotation]) -> Annotation | None:
+    """Gold that was imported from a release, which stands as it is."""
+    return next((a for a in annotations if a.annotator == GOLD and a.tier), None)
 
 
 def origin_of(annotations: Sequence[Annotation]) -> Origin:
@@ -55,7 +67,7 @@ def settle(annotations: Sequence[Annotation], text: str) -> Annotation | None:
         return _gold(people[0], people, origin_of(people), "single")
     if not people or find_differences(people, text):
         return None
-    # One person's cut is taken whole, by lot: always taking the finer or the coarser would move R.
+    # Take one person's nodes, chosen at random. Always taking the finer or the coarser would bias R.
     return _gold(comparable(people)[0], people, origin_of(people), "double")
 
 

@@ -9,12 +9,11 @@ from scipy.special import stdtrit
 
 from annotate.sampling import Unit
 from annotate.tasks import Pick
+from schemas.estimate import MIN_FAMILIES, effective_size
 from schemas.record import Record
 
 SPREAD = {"label_kappa": 0.23, "path_kappa": 0.45, "r_bias": 0.10}
 """Each figure's standard deviation from one question family to the next, by scripts/audit_spread.py."""
-
-_FEWEST_FAMILIES = 5
 
 
 class Expected(Record):
@@ -27,13 +26,13 @@ class Expected(Record):
     half_width: float | None
 
 
-class Labelled(NamedTuple):
+class PlannedTrace(NamedTuple):
     pick: Pick
     unit: Unit
     light: bool
 
 
-def expected_intervals(blind: Sequence[Labelled]) -> list[Expected]:
+def expected_intervals(blind: Sequence[PlannedTrace]) -> list[Expected]:
     """Light tasks have neither labels nor R, so they count for the path alone."""
     core = [item for item in blind if item.pick.core]
     expected = []
@@ -44,8 +43,8 @@ def expected_intervals(blind: Sequence[Labelled]) -> list[Expected]:
             for pick, unit, _ in used:
                 assert pick.drawn and pick.question_traces, "only random picks are planned"
                 weights[unit.family] += 1 / (pick.drawn * pick.condition_chance * pick.question_traces)
-            size = sum(weights.values()) ** 2 / sum(w * w for w in weights.values()) if weights else 0.0
-            enough = len(weights) >= _FEWEST_FAMILIES
+            size = effective_size(weights.values())
+            enough = len(weights) >= MIN_FAMILIES
             half = float(stdtrit(max(size - 1, 1), 0.975)) * spread / math.sqrt(size) if enough else None
             fields = {"figure": figure, "comparison": comparison, "traces": len(used)}
             expected.append(
@@ -54,7 +53,7 @@ def expected_intervals(blind: Sequence[Labelled]) -> list[Expected]:
     return expected
 
 
-def blind_families_by_model(blind: Iterable[Labelled], units: Iterable[Unit]) -> dict[str, int]:
+def blind_families_by_model(blind: Iterable[PlannedTrace], units: Iterable[Unit]) -> dict[str, int]:
     """What each model's corrected R would rest on."""
     counts = Counter(model for model, _ in {(b.unit.stratum[0], b.unit.family) for b in blind if not b.light})
     return {model: counts[model] for model in sorted({unit.stratum[0] for unit in units})}

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from annotate.changes import Change
+from annotate.changes import PrelabelChange
 from annotate.tasks import Task, Work
 from schemas.record import Record
 
@@ -22,7 +22,7 @@ class Changed(Record):
     links: float | None
 
 
-class Standing(Record):
+class Workload(Record):
     name: str
     done: int
     open: int
@@ -41,7 +41,9 @@ def length_band(characters: int) -> tuple[int, str]:
     return place, f"up to {LENGTHS[place]:,}" if place < len(LENGTHS) else f"over {LENGTHS[-1]:,}"
 
 
-def standing(name: str, assignments: Sequence[tuple[Task, Work]], by_task: Mapping[str, Change]) -> Standing:
+def workload(
+    name: str, assignments: Sequence[tuple[Task, Work]], by_task: Mapping[str, PrelabelChange]
+) -> Workload:
     states = Counter(work.state for _, work in assignments)
     done = [(task, work) for task, work in assignments if work.state == "done"]
     changes = [by_task[task.key] for task, _ in done if task.key in by_task]
@@ -58,7 +60,7 @@ def standing(name: str, assignments: Sequence[tuple[Task, Work]], by_task: Mappi
         counts = [getattr(change, layer) for change in changes]
         return _ratio(sum(count.changed for count in counts), sum(count.of for count in counts))
 
-    return Standing(
+    return Workload(
         name=name,
         done=states["done"],
         open=states["open"],

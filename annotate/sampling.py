@@ -34,7 +34,7 @@ class Unit(NamedTuple):
     characters: int
 
 
-def lot(seed: int, *about: object) -> float:
+def seeded_uniform(seed: int, *about: object) -> float:
     """A number in [0, 1) that is the same on every machine and in every version of Python."""
     return int(digest(seed, *about)[:13], 16) / 16**13
 
@@ -59,7 +59,7 @@ class Frame(Record):
     def shuffled(cls, units: Sequence[Unit], seed: int) -> "Frame":
         siblings = Counter(unit.question_id for unit in units)
         groups = defaultdict(list)
-        for unit in sorted(units, key=lambda unit: lot(seed, "trace", unit.trace_id)):
+        for unit in sorted(units, key=lambda unit: seeded_uniform(seed, "trace", unit.trace_id)):
             groups[unit.stratum].append(unit)
         strata = []
         for name, members in sorted(groups.items()):
@@ -69,11 +69,11 @@ class Frame(Record):
                 Stratum(
                     traces=tuple(unit.trace_id for unit in members),
                     rate=(1 - _EVEN) * worth + _EVEN / len(groups),
-                    step=1 + int(lot(0, "step", name) * (STARTS - 1)),
-                    shift=int(lot(0, "shift", name) * STARTS),
+                    step=1 + int(seeded_uniform(0, "step", name) * (STARTS - 1)),
+                    shift=int(seeded_uniform(0, "shift", name) * STARTS),
                 )
             )
-        return cls(strata=tuple(strata), start=int(lot(seed, "start", len(units)) * STARTS))
+        return cls(strata=tuple(strata), start=int(seeded_uniform(seed, "start", len(units)) * STARTS))
 
     @property
     def traces(self) -> list[str]:
@@ -131,30 +131,34 @@ def extend_sample(
     return frames, [samples[i][place] for i, place in turns]
 
 
-class Toss(Record):
+class ConditionDraw(Record):
     """The condition of a question and its copies, for everyone and for good."""
 
     condition: Condition
     chance: float
 
 
-def toss_conditions(
-    chosen: Sequence[Unit], known: Mapping[str, Toss], families: Mapping[str, str], share: float, seed: int
-) -> dict[str, Toss]:
+def draw_conditions(
+    chosen: Sequence[Unit],
+    known: Mapping[str, ConditionDraw],
+    families: Mapping[str, str],
+    share: float,
+    seed: int,
+) -> dict[str, ConditionDraw]:
     """The conditions of the chosen traces' questions that `known` lacks.
 
     New families are lined up by stratum and cut at even steps from a random start. Each is blind with
     exactly the chance `share`, and the blind ones are spread over models and domains.
     """
-    by_family: dict[str, Toss] = {}
+    by_family: dict[str, ConditionDraw] = {}
     # Where families have since been joined, one that anybody saw pre-labelled can no longer be blind.
-    for question_id, toss in sorted(known.items(), key=lambda item: item[1].condition):
-        by_family.setdefault(families.get(question_id, question_id), toss)
+    for question_id, draw in sorted(known.items(), key=lambda item: item[1].condition):
+        by_family.setdefault(families.get(question_id, question_id), draw)
     strata = {unit.family: unit.stratum for unit in reversed(chosen) if unit.family not in by_family}
-    start = lot(seed, "blind", len(known))
-    for i, family in enumerate(sorted(strata, key=lambda f: (strata[f], lot(seed, "family", f)))):
+    start = seeded_uniform(seed, "blind", len(known))
+    for i, family in enumerate(sorted(strata, key=lambda f: (strata[f], seeded_uniform(seed, "family", f)))):
         blind = math.floor(start + (i + 1) * share) > math.floor(start + i * share)
-        by_family[family] = Toss(
+        by_family[family] = ConditionDraw(
             condition="blind" if blind else "assisted", chance=share if blind else 1 - share
         )
     return {unit.question_id: by_family[unit.family] for unit in chosen if unit.question_id not in known}
@@ -165,6 +169,6 @@ def choose_practice(units: Iterable[Unit], count: int, seed: int) -> list[Unit]:
     by_length = sorted(units, key=lambda unit: (unit.characters, unit.trace_id))
     short = by_length[len(by_length) // 10 : len(by_length) // 2]
     firsts: dict[str, Unit] = {}
-    for unit in sorted(short, key=lambda unit: lot(seed, "practice", unit.trace_id)):
+    for unit in sorted(short, key=lambda unit: seeded_uniform(seed, "practice", unit.trace_id)):
         firsts.setdefault(unit.family, unit)
     return list(firsts.values())[: max(0, count)]

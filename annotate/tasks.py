@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from schemas.provenance import Selection
 from schemas.record import Record, Text
@@ -47,6 +47,8 @@ class Note(Record):
 class Task(Record):
     """One trace in one person's queue."""
 
+    model_config = ConfigDict(serialize_by_alias=True)
+
     key: str
     first: str
     """The key of the task that this one returns, through any number of rounds; else its own."""
@@ -57,8 +59,8 @@ class Task(Record):
     condition: Condition
     layers: tuple[Layer, ...]
     guide_version: str
-    shelf: str = ""
-    """Where its pre-label is stored, with those of its neighbours."""
+    prelabel_key: str = Field(default="", alias="shelf")
+    """The key under which its pre-label is stored, together with those of nearby tasks."""
     seeded_by: str | None = None
     seed_fingerprint: str | None = None
     faults: tuple[Note, ...] = ()

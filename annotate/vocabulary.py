@@ -1,7 +1,7 @@
 """The names in the labelling config. Submitted work is read by them, so they never change."""
 
-from annotate.gold import BAD_REFERENCE, BAD_TRACE
-from schemas.taxonomy import Label
+from schemas import taxonomy
+from schemas.provenance import BAD_REFERENCE, BAD_TRACE
 
 TEXT = "cot"
 LABELS = "label"
@@ -18,17 +18,7 @@ SEP = "+SEP"
 """Ends the twin of each label. A twin is the only way to show the path in the text."""
 
 # The guide's names are too long to stand in the text beside every node.
-SHORT_NAMES: dict[str, str] = {
-    Label.DECONSTRUCTION: "Deconstruction",
-    Label.INFERENCE: "Inference",
-    Label.VERIFICATION: "Verification",
-    Label.CORRECTION: "Correction",
-    Label.EXPLORATION: "Exploration",
-    Label.REPETITION: "Repetition",
-    Label.IRRELEVANT: "Irrelevant",
-    Label.SUMMARY: "Summary",
-    Label.FINAL_ANSWER: "Final",
-}
+SHORT_NAMES = {label: facts.short_name for label, facts in taxonomy.LABELS.items()}
 UNLABELLED = "?"
 """A piece that still needs its label."""
 NODE = "Node"

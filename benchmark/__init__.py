@@ -1,1 +1,13 @@
-"""Aggregation, both leaderboards, the charts and the HTML report."""
+"""Ranks reasoning models and judges, and writes the report."""
+
+from typing import TYPE_CHECKING
+
+from schemas.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from benchmark.boards import judge_leaderboard, model_leaderboard
+    from benchmark.report import build_report
+else:
+    __getattr__ = lazy_exports(__name__, __file__)
+
+__all__ = ["build_report", "judge_leaderboard", "model_leaderboard"]

@@ -11,10 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agreement.selection import for_correction
 from benchmark.means import Codes, Floats, codes, critical_value, steady
 from benchmark.observations import Observation
 from benchmark.records import Corrected, Figure
+from judger.metrics import node_redundancy
 from schemas.annotation import Annotation
+from schemas.estimate import effective_size
 
 MIN_GOLD_FAMILIES = 30
 
@@ -29,7 +32,7 @@ class GoldRs(NamedTuple):
     max_characters: int | None = None
 
 
-class Sample(NamedTuple):
+class RatioTerms(NamedTuple):
     """Weighted rows of a ratio's two terms. Cluster numbers mean the same in every sample."""
 
     numerators: Floats
@@ -44,7 +47,7 @@ class Ratio(NamedTuple):
 
 
 def usable_gold(gold: Iterable[Annotation], observations: Iterable[Observation]) -> GoldRs:
-    """The gold of blind origin that was drawn at random with a known probability, and the lengths it covers.
+    """The R of the gold that may correct a leaderboard, and the lengths that it covers.
 
     Above an audit's length cap a task has no boundaries and so no R, and such traces have no chance of
     being checked. Labels do not record the cap, so the longest trace that was checked stands for it.
@@ -52,20 +55,17 @@ def usable_gold(gold: Iterable[Annotation], observations: Iterable[Observation])
     lengths = {o.trace_id: o.characters for o in observations}
     usable, longest_light = {}, 0
     for annotation in gold:
-        selection = annotation.audit.selection if annotation.audit else None
-        blind = annotation.tier is not None and annotation.tier.origin == "blind"
-        whole = not annotation.scheme and {"boundaries", "path"} <= set(annotation.layers)
-        if blind and whole and selection and selection.method == "random" and selection.probability:
-            r = 1 - len(annotation.path) / len(annotation.nodes) if annotation.has_sep else None
-            usable[annotation.trace_id] = GoldR(r, selection.probability)
-        elif selection and "boundaries" not in annotation.layers:
+        if probability := for_correction(annotation):
+            r = node_redundancy(annotation) if annotation.has_sep else None
+            usable[annotation.trace_id] = GoldR(r, probability)
+        elif annotation.audit and annotation.audit.selection and "boundaries" not in annotation.layers:
             longest_light = max(longest_light, lengths.get(annotation.trace_id, 0))
     longest = max((lengths.get(trace_id, 0) for trace_id in usable), default=0)
     return GoldRs(usable, longest if longest_light > longest else None)
 
 
-def powered_ratio(judged: Sample, errors: Sample, leverage: bool = True) -> Ratio | None:
-    """The ratio of the two terms, each the judge's mean plus the mean of gold less the judge.
+def powered_ratio(judged: RatioTerms, errors: RatioTerms, leverage: bool = True) -> Ratio | None:
+    """The ratio of the two terms, each the judge's mean plus the mean of gold minus the judge.
 
     The standard error is linearised and clustered. With `leverage` a heavy cluster's pull on the mean
     is added back, as a jackknife would; without it unequal weights make the interval too narrow.
@@ -124,12 +124,12 @@ def _weights(observations: Sequence[Observation]) -> Floats:
     return np.array([1 / (with_r[o.question] or traces[o.question]) for o in observations])
 
 
-def _sample(rs: Sequence[float | None], weights: Floats, clusters: Codes) -> Sample:
+def _sample(rs: Sequence[float | None], weights: Floats, clusters: Codes) -> RatioTerms:
     has_sep = np.array([r is not None for r in rs], dtype=float)
-    return Sample(np.array([r or 0.0 for r in rs]), has_sep, weights, clusters)
+    return RatioTerms(np.array([r or 0.0 for r in rs]), has_sep, weights, clusters)
 
 
-def _figure(judged: Sample, errors: Sample, families: int) -> Figure:
+def _figure(judged: RatioTerms, errors: RatioTerms, families: int) -> Figure:
     if families < MIN_GOLD_FAMILIES:
         return Figure(
             reason=f"blind gold covers {families} of the {MIN_GOLD_FAMILIES} question families needed"
@@ -137,7 +137,7 @@ def _figure(judged: Sample, errors: Sample, families: int) -> Figure:
     ratio = powered_ratio(judged, errors)
     if ratio is None:
         return Figure(reason="by the gold sample, no trace has an SEP")
-    heft = np.bincount(errors.clusters, errors.weights)
-    reach = ratio.error * critical_value(max(float(heft.sum() ** 2 / (heft**2).sum()) - 1, 1))
+    size = effective_size(np.bincount(errors.clusters, errors.weights))
+    reach = ratio.error * critical_value(max(size - 1, 1))
     low, value, high = (steady(min(max(ratio.value + step, 0), 1)) for step in (-reach, 0, reach))
     return Figure(value=value, low=low, high=high)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
 
-from benchmark import formulas
 from benchmark.observations import Observation, observe
-from benchmark.records import Settings
+from benchmark.records import BoardSettings
 from judger.graph import build_edges, has_graph
 from judger.metrics import non_space
+from schemas import formulas
 from schemas.annotation import Annotation
 from schemas.record import digest
 from schemas.trace import Trace
@@ -33,7 +33,7 @@ class Explorer:
         self._questions: dict[str, int] = {}
         self._chunks: list[str] = []
         self._traces: list[dict[str, Any]] = []
-        self._formulas: dict[formulas.Piece, int] = {}
+        self._formulas: dict[formulas.Fragment, int] = {}
         self._characters = 0
         self._versions = (version("cotgold"), version("latex2mathml"))
 
@@ -70,7 +70,9 @@ class Explorer:
                 "license": trace.license if trace.licensed else None,
                 "summarised": trace.summarised,
                 "judge": self._reading(trace, annotation, observation),
-                "gold": self._reading(trace, gold, observe(trace, gold, "", Settings())) if gold else None,
+                "gold": self._reading(trace, gold, observe(trace, gold, "", BoardSettings()))
+                if gold
+                else None,
             }
         )
         self._characters += len(trace.question) + len(trace.reasoning) + len(trace.response)

@@ -6,14 +6,13 @@ from itertools import combinations
 from types import MappingProxyType
 from typing import NamedTuple
 
-from agreement.figures import FIGURES, reported
+from agreement.evidence import evidence
 from agreement.gate import on_shared_traces, paired_difference
-from agreement.headline import Chosen, evidence
 from agreement.intervals import DEFAULT_RESAMPLING, estimate_all
-from agreement.sample import Sample
-from agreement.scoring import gold_tallies
-from agreement.sheets import left_out_lines
-from agreement.standing import TRAINED_ON
+from agreement.selection import TRAINED_ON, Chosen, against_gold, for_scoring
+from agreement.statistics import FIGURES, reported
+from agreement.tables import left_out_lines
+from agreement.weighting import Sample
 from benchmark.means import Mean, critical_value, steady
 from benchmark.ranks import Contest, rank_intervals
 from benchmark.records import Figure, JudgeBoard, JudgeRow
@@ -26,7 +25,7 @@ from schemas.wording import counted
 _NAMES = {"score": "mean_kappa", "label_kappa": "label_kappa", "path_kappa": "path_kappa", "r_bias": "r_bias"}
 
 
-class Entry(NamedTuple):
+class JudgeWork(NamedTuple):
     """One judge's work. `annotations` is all of it, gold or not, and is read once."""
 
     name: str
@@ -42,7 +41,7 @@ class _Scored(NamedTuple):
 
 def rank_judges(
     gold: Iterable[tuple[Trace, Annotation]],
-    entries: Iterable[Entry],
+    entries: Iterable[JudgeWork],
     families: Mapping[str, str],
     *,
     source: str = GOLD,
@@ -56,9 +55,7 @@ def rank_judges(
             "No judge has been checked: there is no gold. Have people label traces with `cotgold annotate "
             "push`, or score against another rater with `cotgold leaderboard judges --gold NAME`.",
         )
-    # A judge that copies gold shows which of it counts, whatever any real judge was trained on.
-    copier = {t.id: a.model_copy(update={"annotator_kind": "model"}) for t, a in pairs}
-    usable = gold_tallies(pairs, copier, families, assisted=assisted)
+    usable = for_scoring(pairs, families, assisted=assisted)
     left_out = left_out_lines(dict(sorted(usable.left_out.items())))
     if not usable.tallies:
         remedy = (
@@ -107,7 +104,7 @@ def _empty(source: str, *caveats: str) -> JudgeBoard:
 
 
 def _score(
-    entry: Entry,
+    entry: JudgeWork,
     gold: Sequence[tuple[Trace, Annotation]],
     families: Mapping[str, str],
     assisted: bool,
@@ -126,13 +123,13 @@ def _score(
             info = annotation.judging.judge
             usages.append(annotation.judging.usage)
         stated = stated and annotation.judging is not None
-    chosen = gold_tallies(gold, judged, families, assisted=assisted)
+    chosen = against_gold(gold, judged, families, assisted=assisted)
     figures = _figures(chosen)
     missed, trained = sum(not t.answered for t in chosen.tallies), chosen.left_out[TRAINED_ON]
     seeded = sum(
         not t.standing.seeded_by.isdisjoint({entry.name, info and info.fingerprint}) for t in chosen.tallies
     )
-    # `validate` runs a judge on one split only. To rank it on both would flatter its rivals.
+    # `validate` runs a judge on one split only. Ranking it on both would favour the other judges.
     unrun = {t.trace_id for t in chosen.tallies} - judged.keys() - entry.failures.keys() if stated else ()
     mode = info.sep_mode if info else "default"
     reasons = {

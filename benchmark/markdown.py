@@ -1,20 +1,11 @@
 """A leaderboard as Markdown, with its caveats. Users' text stays text."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from benchmark import wording
 from benchmark.columns import COLUMNS, CORRECTED, GROUPS, JUDGE_COLUMNS, MAIN, Heading
 from benchmark.records import Figure, JudgeBoard, ModelBoard, ModelRow, ModelTable
-
-# Beside Markdown's own signs: $ opens a formula, and @, :// and www. make links.
-_ACTIVE = re.compile(r"[\\`*_\[\]|~$#@]|:(?=//)|(?<=www)\.", re.IGNORECASE)
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-
-
-def escape(text: str) -> str:
-    """One line that Markdown shows as it is."""
-    return _ACTIVE.sub(lambda sign: "\\" + sign[0], " ".join(text.split())).translate(_ENTITIES)
+from schemas.markdown import bullets, escape, markdown_table
 
 
 def to_markdown(board: ModelBoard | JudgeBoard, *, full: bool = False, by_domain: bool = False) -> str:
@@ -34,7 +25,7 @@ def _models(board: ModelBoard, full: bool, by_domain: bool) -> Iterator[str]:
                 yield _model_table(table, rows, group, full)
         judge = f"Judge: {wording.judge_name(board)}."
         first = [judge, *wording.caveats(board), wording.HOW_RANKED]
-        yield _bullets(first if table is board.overall else wording.table_caveats(board, table))
+        yield bullets(first if table is board.overall else wording.table_caveats(board, table))
 
 
 def _model_table(table: ModelTable, rows: Sequence[ModelRow], group: str, full: bool) -> str:
@@ -58,7 +49,7 @@ def _model_table(table: ModelTable, rows: Sequence[ModelRow], group: str, full: 
         ]
         for row in rows
     ]
-    return _table([*titles, *["Judge failed", "Not judged"] * missing], lines, left=1 + ranked)
+    return markdown_table([*titles, *["Judge failed", "Not judged"] * missing], lines, left=1 + ranked)
 
 
 def _judges(board: JudgeBoard) -> Iterator[str]:
@@ -74,15 +65,5 @@ def _judges(board: JudgeBoard) -> Iterator[str]:
             ]
             for row in board.rows
         ]
-        yield _table([*titles, *wording.judge_costs(board.rows[0])], lines, left=2)
-    yield _bullets(wording.judge_caveats(board))
-
-
-def _table(titles: Sequence[str], lines: Iterable[Sequence[str]], left: int) -> str:
-    rule = ["---"] * left + ["--:"] * (len(titles) - left)
-    cells = [titles, rule, *([escape(cell) for cell in line] for line in lines)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
-
-
-def _bullets(notes: Iterable[str]) -> str:
-    return "\n".join(f"- {escape(note)}" for note in notes)
+        yield markdown_table([*titles, *wording.judge_costs(board.rows[0])], lines, left=2)
+    yield bullets(wording.judge_caveats(board))

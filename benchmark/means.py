@@ -15,12 +15,11 @@ from scipy.special import stdtr, stdtrit
 from benchmark.columns import Scale
 from benchmark.observations import Observation
 from benchmark.records import Figure
+from schemas.estimate import MIN_FAMILIES, effective_size
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
-MIN_FAMILIES = 5
-"""Fewer give no interval and no test."""
 _NO_SPREAD = 1e-12
 
 
@@ -87,7 +86,7 @@ def jackknife(values: Floats, families: Codes) -> Mean:
         return Mean(value, math.inf, count, 1)
     without = (sums.sum() - sums) / (len(values) - sizes)
     error = math.sqrt((count - 1) / count * float(((without - value) ** 2).sum()))
-    return Mean(value, error, count, len(values) ** 2 / float((sizes**2).sum()))
+    return Mean(value, error, count, effective_size(sizes))
 
 
 def mean_figure(values: Floats, families: Codes, traces: Floats, scale: Scale, absent: str) -> Figure:

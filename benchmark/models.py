@@ -10,10 +10,11 @@ import numpy as np
 from benchmark.columns import COLUMNS, PLACE
 from benchmark.correction import GoldRs, correct_r, usable_gold
 from benchmark.means import QuestionMeans, jackknife, mean_figure, question_means, steady
-from benchmark.observations import Observation, observe
+from benchmark.observations import Observation
 from benchmark.ranks import Contest, largest_group, rank_intervals
 from benchmark.records import (
     OVERALL,
+    BoardSettings,
     Comparison,
     Figure,
     JudgeRow,
@@ -21,35 +22,16 @@ from benchmark.records import (
     ModelBoard,
     ModelRow,
     ModelTable,
-    Settings,
 )
 from judger.metrics import RULE_VERSION
-from judger.tokens import load_tokenizer
 from schemas.annotation import GOLD, Annotation
 from schemas.errors import InputError
-from schemas.trace import Trace
 
 SUMMARISED = "the provider summarised these traces"
-_DEFAULTS = Settings()
+_DEFAULTS = BoardSettings()
 
 Entrant = tuple[str, bool]
 """A model's name, and whether these are its summarised traces."""
-
-
-def rank_models(
-    pairs: Iterable[tuple[Trace, Annotation]],
-    families: Mapping[str, str],
-    judge: str,
-    *,
-    gold: Iterable[Annotation] = (),
-    missing: Iterable[Missing] = (),
-    check: JudgeRow | None = None,
-    settings: Settings = _DEFAULTS,
-) -> ModelBoard:
-    """The same pairs, in any order, give the same board. `families` is by question id."""
-    count = load_tokenizer(settings.tokenizer) if settings.tokenizer else None
-    observations = [observe(t, a, families[t.question_id], settings, count) for t, a in pairs]
-    return rank_observations(observations, judge, gold=gold, missing=missing, check=check, settings=settings)
 
 
 def rank_observations(
@@ -59,8 +41,9 @@ def rank_observations(
     gold: Iterable[Annotation] = (),
     missing: Iterable[Missing] = (),
     check: JudgeRow | None = None,
-    settings: Settings = _DEFAULTS,
+    settings: BoardSettings = _DEFAULTS,
 ) -> ModelBoard:
+    """The same observations, in any order, give the same board."""
     if not observations:
         remedy = "cotgold annotate pull" if judge == GOLD else "cotgold judge"
         raise InputError(f"{judge} has no valid annotation of these traces. Run `{remedy}` first.")
@@ -112,7 +95,7 @@ def _table(
     observations: Sequence[Observation],
     missing: Sequence[Missing],
     gold: GoldRs,
-    settings: Settings,
+    settings: BoardSettings,
 ) -> ModelTable:
     entrants = by_entrant(observations)
     asked = {model: {o.question for o in own} for (model, summary), own in entrants.items() if not summary}

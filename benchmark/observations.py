@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from benchmark.columns import COLUMNS, PLACE, Measured
-from benchmark.records import NO_DOMAIN, Settings
+from benchmark.records import NO_DOMAIN, BoardSettings
 from judger.metrics import measure
 from schemas.annotation import Annotation
 from schemas.errors import InputError
@@ -44,7 +44,11 @@ class Observation:
 
 
 def observe(
-    trace: Trace, annotation: Annotation, family: str, settings: Settings, count: TokenCounter | None = None
+    trace: Trace,
+    annotation: Annotation,
+    family: str,
+    settings: BoardSettings,
+    count: TokenCounter | None = None,
 ) -> Observation:
     """`count` is the tokenizer that `settings` names."""
     if annotation.scheme:

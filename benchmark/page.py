@@ -8,11 +8,12 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader
 
 from benchmark import columns, wording
 from benchmark.explorer import to_json
 from benchmark.records import JudgeBoard, ModelBoard
+from schemas import templates
 from schemas.taxonomy import LABEL_COLOURS
 from schemas.wording import counted
 
@@ -72,13 +73,7 @@ def _base64(data: bytes) -> str:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("benchmark", "web"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = templates.environment(loader=PackageLoader("benchmark", "web"))
     environment.globals |= {"wording": wording, "counted": counted, "columns": columns}
     environment.filters["base64"] = _base64
     return environment

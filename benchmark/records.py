@@ -32,7 +32,7 @@ class Rank(Record):
     high: int
 
 
-class Settings(Record):
+class BoardSettings(Record):
     min_questions: int = Field(default=10, ge=1)
     """How many questions a group of models must share to be ranked."""
     u_over: int = Field(default=1, ge=0)
@@ -153,7 +153,7 @@ class ModelBoard(Record):
     judge_info: JudgeInfo | None
     sep_mode: SepMode
     rule_version: int
-    settings: Settings
+    settings: BoardSettings
     traces: int
     questions: int
     trained_questions: int | None

@@ -1,6 +1,5 @@
 """Writes the report: a folder that is a static site, or a single file."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from benchmark.page import TraceData, report_page
 from benchmark.records import JudgeBoard, ModelBoard
 from benchmark.tables import csv_text, to_csv
 from schemas.errors import InputError
+from schemas.files.atomic import write_file
 
 HELD_IN_PAGE = 1_000_000
 """Up to this many characters of reasoning, a site's page holds the traces itself."""
@@ -93,13 +93,7 @@ class Site:
         return self.page
 
     def _write(self, path: Path, content: str | bytes) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-        try:
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_file(path, content)
         self._current.add(path)
 
 

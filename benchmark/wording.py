@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from benchmark.columns import COLUMNS, CORRECTED, JUDGE_COLUMNS, UNCORRECTED, Heading
 from benchmark.correction import MIN_GOLD_FAMILIES
-from benchmark.means import MIN_FAMILIES
 from benchmark.records import (
     NO_DOMAIN,
     OVERALL,
@@ -16,6 +15,7 @@ from benchmark.records import (
     ModelTable,
     Rank,
 )
+from schemas.estimate import MIN_FAMILIES
 from schemas.provenance import JudgeInfo
 from schemas.taxonomy import RaterKind
 from schemas.wording import counted
@@ -84,7 +84,7 @@ def extent(row: ModelRow) -> str:
     return f"{counted(row.traces, 'trace')}, {counted(row.questions, 'question')}"
 
 
-def absentees(row: ModelRow) -> str:
+def missing_text(row: ModelRow) -> str:
     counts = {"failed in judging": row.failed, "not judged": row.unjudged}
     return ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
 

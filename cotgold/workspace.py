@@ -1,24 +1,60 @@
-"""The public Python API. Each method does what the command of its name does, and prints nothing."""
+"""The application layer. Each method does what the command of its name does, and prints nothing."""
 
 from __future__ import annotations
 
+import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal, ParamSpec, Self
 
+import agreement
+import benchmark
+import release
+from benchmark.records import BoardSettings, JudgeBoard, ModelBoard
+from cotgold.pool.run import JudgeRun, Runner
+from cotgold.readers.report import ImportReport
 from cotgold.store import Store
 from schemas.annotation import GOLD, Annotation
 from schemas.errors import InputError
+from schemas.files.atomic import write_file
 from schemas.protocols import Judge, Progress, no_progress
 from schemas.taxonomy import Condition, SepMode
 from schemas.trace import Trace
 
 if TYPE_CHECKING:
-    from agreement.records import Agreement, Validation
-    from benchmark.records import JudgeBoard, ModelBoard
-    from cotgold.jobs.judging import JudgeRun
-    from cotgold.readers.report import ImportReport
+    from agreement.records import Agreement, Panel, Validation
+    from agreement.splits import Family
+    from annotate.studio.server import Studio
+    from cotgold.audit import WorkspaceAudit
+    from cotgold.status import Status
+    from cotgold.trace_view import TraceView
+    from cotgold.training import Training
+    from release.importing import ImportedRelease
+    from release.versions import BuiltRelease
+
+log = logging.getLogger("cotgold")
+
+Format = Literal["text", "json", "csv", "markdown", "html"]
+_Arguments = ParamSpec("_Arguments")
+
+
+@dataclass
+class RunResult:
+    """What `run` did. Where no trace could be judged, there is no leaderboard, report or draft."""
+
+    imported: ImportReport
+    judged: JudgeRun
+    leaderboard: ModelBoard | None = None
+    report: Path | None = None
+    draft: Path | None = None
+
+
+def _giving_folder(build: Callable[_Arguments, BuiltRelease]) -> Callable[_Arguments, Path]:
+    return wraps(build)(lambda *args, **keywords: build(*args, **keywords).folder)
 
 
 class Workspace:
@@ -41,6 +77,53 @@ class Workspace:
     def folder(self) -> Path:
         return self._store.folder
 
+    def run(
+        self,
+        *sources: str | Path,
+        judge: str | Judge = "local",
+        name: str | None = None,
+        sep_mode: SepMode | None = None,
+        redo: bool = False,
+        max_cost: float | None = None,
+        workers: int | None = None,
+        columns: Mapping[str, str] | None = None,
+        model: str | None = None,
+        domain: str | None = None,
+        license: str | None = None,
+        use_reply: bool = False,
+        encoding: str | None = None,
+        after_step: Callable[[ImportReport | JudgeRun], object] = lambda _: None,
+    ) -> RunResult:
+        """Import, judge, rank, and write a report and a draft dataset."""
+        from release.versions import write_draft
+
+        imported = self.import_traces(
+            *sources,
+            columns=columns,
+            model=model,
+            domain=domain,
+            license=license,
+            use_reply=use_reply,
+            encoding=encoding,
+        )
+        after_step(imported)
+        if not self._store.trace_ids():
+            raise InputError("No trace was stored, so there is nothing to judge. Fix the skipped records.")
+        judged = self.judge(
+            judge, name=name, sep_mode=sep_mode, redo=redo, max_cost=max_cost, workers=workers
+        )
+        after_step(judged)
+        result = RunResult(imported, judged)
+        if judged.judged + judged.already:
+            result.report, result.leaderboard = benchmark.build_report(
+                self._store, judged.name, None, self._progress
+            )
+            try:
+                result.draft = write_draft(self._store, judged.name, self._progress)
+            except InputError as error:
+                log.warning("No draft dataset was written. %s", error)
+        return result
+
     def import_traces(
         self,
         *sources: str | Path,
@@ -51,20 +134,16 @@ class Workspace:
         use_reply: bool = False,
         encoding: str | None = None,
     ) -> ImportReport:
-        """Store the traces in files, folders or `hf:` datasets. Skipped records are in the report."""
-        from cotgold.jobs.importing import import_traces
+        """Store the traces in files, folders or `hf:` datasets. Skipped records are in the report.
 
-        return import_traces(
-            self._store,
-            sources,
-            columns=columns,
-            model=model,
-            domain=domain,
-            license=license,
-            use_reply=use_reply,
-            encoding=encoding,
-            progress=self._progress,
-        )
+        `columns` names the column of each field that has no usual name. `model`, `domain` and `license` fill
+        what a record lacks. With `use_reply`, a reply with no reasoning part is judged itself.
+        """
+        from cotgold.importing.traces import import_traces
+        from cotgold.readers.drafts import Options
+
+        options = Options(columns or {}, model, domain, license, use_reply)
+        return import_traces(self._store, sources, options, encoding, self._progress)
 
     def add_traces(self, traces: Iterable[Trace]) -> None:
         """Store traces made in Python. If some clash with stored ones, the rest are kept and it raises."""
@@ -75,9 +154,14 @@ class Workspace:
     def import_labels(
         self, *sources: str | Path, name: str | None = None, condition: Condition | None = None
     ) -> ImportReport:
-        from cotgold.jobs.labels import import_labels
+        """Store annotations made elsewhere, by people, a model or a judge."""
+        from cotgold.importing.labels import import_labels
 
         return import_labels(self._store, sources, name=name, condition=condition, progress=self._progress)
+
+    def import_release(self, source: str | Path) -> ImportedRelease:
+        """Fill an empty workspace from a release's folder, or from `owner/name@version` on the Hub."""
+        return release.import_release(self._store, source, self._progress)
 
     def judge(
         self,
@@ -90,26 +174,26 @@ class Workspace:
         redo: bool = False,
         workers: int | None = None,
         scheduler: str | None = None,
+        limit: int | None = None,
+        dry_run: bool = False,
+        batch_out: str | Path | None = None,
+        batch_in: Sequence[str | Path] | None = None,
+        retry_failed: bool = False,
     ) -> JudgeRun:
-        """Judge what is not yet judged. `judge` is what `--judge` takes, or a `Judge` of your own."""
-        from cotgold.jobs.judges import default_name, load_judge
-        from cotgold.jobs.judging import run_judge
+        """Judge what is not yet judged. `judge` is what `load_judge` takes, or a `Judge` of your own."""
+        from cotgold import judging
 
-        if isinstance(judge, str):
-            name = name or default_name(judge, sep_mode)
-            judge = load_judge(self._store, judge, sep_mode=sep_mode, workers=workers, max_cost=max_cost)
-        elif sep_mode or max_cost is not None:
-            raise InputError("A judge of your own sets its SEP mode and its budget itself. Leave them out.")
-        return run_judge(
-            self._store,
-            judge,
-            name or judge.info.model,
-            self._known(ids),
-            redo=redo,
-            workers=workers,
-            scheduler=scheduler,
-            progress=self._progress,
+        options = judging.JudgeOptions(name, sep_mode, max_cost, redo, workers, scheduler, dry_run)
+        files = judging.BatchFiles([*map(Path, batch_in or ())], _path(batch_out), retry_failed)
+        return judging.judge_traces(
+            self._store, judge, self._known(ids), limit, options, files, self._progress
         )
+
+    def train(self, name: str, source: str = GOLD, *, base: str = "local", replace: bool = False) -> Training:
+        """Refit the embedded judge `base` on the dev split of the rater `source`, and save it as `name`."""
+        from cotgold.training import train_judge
+
+        return train_judge(self._store, name, source, base=base, replace=replace, progress=self._progress)
 
     def traces(self, ids: Iterable[str] | None = None) -> Iterator[Trace]:
         """In the order of their ids."""
@@ -120,15 +204,79 @@ class Workspace:
 
     def annotations(self, rater: str, ids: Iterable[str] | None = None) -> Iterator[tuple[Trace, Annotation]]:
         """A rater's latest valid annotations, each beside its trace. The rater may be `gold`."""
-        from cotgold.jobs.raters import read_annotations
+        return self._store.pairs(rater, self._known(ids))
 
-        return self._store.with_traces(read_annotations(self._store, rater, self._known(ids)))
+    def status(self, *, traces: bool = False, failures: str | None = None) -> Status:
+        """Counts of traces and raters. `traces` also lists the ids, and `failures` those of one judge."""
+        from cotgold.status import status
 
-    def agree(self, a: str, b: str, *, resamples: int = 2000, seed: int = 0) -> Agreement:
-        """The agreement of two raters, with `a` as the reference."""
-        from cotgold.jobs.agreement import agree
+        return status(self._store, traces, failures)
 
-        return agree(self._store, a, b, resamples=resamples, seed=seed, progress=self._progress)
+    def show(self, trace_id: str, *, by: str | None = None, sep: bool = False) -> TraceView:
+        """One trace with a rater's labels. `sep` shows only the nodes on the path."""
+        from cotgold.trace_view import show
+
+        return show(self._store, trace_id, by, sep)
+
+    def export(
+        self, output: str | Path, *, traces: bool = False, by: str | None = None, invalid: bool = False
+    ) -> int:
+        """Write the traces, or one rater's annotations, as JSON Lines. Returns how many."""
+        from cotgold.exporting import export
+
+        if traces == bool(by):
+            raise InputError("Say what to export: either --traces or --by NAME.")
+        return export(self._store, Path(output), by or None, invalid)
+
+    def families(
+        self, *question_ids: str, join: bool = False, separate: bool = False, everything: bool = False
+    ) -> list[Family]:
+        """The families of these questions; else those with several questions, or with `everything` all."""
+        from agreement import splits
+
+        if (join and separate) or ((join or separate) and not question_ids):
+            raise InputError("Give one of --join and --separate, with the question ids that it is for.")
+        if join or separate:
+            (splits.join_questions if join else splits.separate_questions)(self._store, question_ids)
+        found = splits.list_families(self._store, question_ids)
+        return [family for family in found if everything or question_ids or len(family.questions) > 1]
+
+    @property
+    def audit(self) -> WorkspaceAudit:
+        from cotgold.audit import WorkspaceAudit
+
+        return WorkspaceAudit(self._store, self._progress)
+
+    def studio(self, *, port: int | None = None) -> AbstractContextManager[Studio]:
+        """A private Label Studio, which runs inside a `with` block. Port 0 is any free one."""
+        from annotate.studio.server import run_studio
+
+        return run_studio(self.folder / "studio", port, log.warning)
+
+    def agree(
+        self,
+        a: str,
+        b: str,
+        *more: str,
+        resamples: int = 2000,
+        seed: int = 0,
+        include_trained: bool = False,
+        html: str | Path | None = None,
+    ) -> Agreement | Panel:
+        """The agreement of two raters, with `a` as the reference; or of three or more."""
+        from agreement.intervals import Resampling
+
+        resampling = Resampling(resamples=resamples, seed=seed)
+        if more and html:
+            raise InputError("--html compares two raters. Name two.")
+        if more:
+            return agreement.agree_many(
+                self._store, [a, b, *more], include_trained, resampling, self._progress
+            )
+        result = agreement.agree(self._store, a, b, include_trained, resampling, self._progress)
+        if html:
+            write_file(Path(html), agreement.render_page(self._store, result))
+        return result
 
     def validate(
         self,
@@ -141,57 +289,122 @@ class Workspace:
         primary: str = "mean_kappa",
         margin: float = 0.03,
         thresholds: Mapping[str, float] | None = None,
+        repeats: int = 0,
+        resamples: int = 2000,
+        seed: int = 0,
     ) -> Validation:
         """Gate a judge against gold. The result's `outcome` is `pass`, `fail` or `undecided`."""
-        from cotgold.jobs.validation import validate
+        from agreement.gate import checked_gate
+        from agreement.intervals import Resampling
+        from release.reading import names_release
 
-        return validate(
+        gate, source = checked_gate(primary, margin, thresholds or {}), str(gold)
+        outside = source not in (GOLD, *self.raters()) and names_release(source)
+        return agreement.validate(
             self._store,
             judge,
+            Runner(self._store, self._progress),
+            gate,
             baseline=baseline,
-            gold=str(gold),
+            gold=release.open_release(source) if outside else source,
             split=split,
             assisted=assisted,
-            primary=primary,
-            margin=margin,
-            thresholds=thresholds,
-            progress=self._progress,
+            repeats=repeats,
+            resampling=Resampling(resamples=resamples, seed=seed),
         )
 
-    def leaderboard(self, judge: str | None = None, *, min_questions: int = 10) -> ModelBoard:
-        """The reasoning models, by one rater's annotations."""
-        from cotgold.jobs.benchmark import model_leaderboard
+    def leaderboard(
+        self,
+        judge: str | None = None,
+        *,
+        min_questions: int = 10,
+        domain: str | None = None,
+        u_over: int = 1,
+        tokenizer: str | None = None,
+        out: str | Path | None = None,
+        format: Format | None = None,
+        full: bool = False,
+    ) -> ModelBoard:
+        """The reasoning models, by one rater's annotations. It is also written to `out`, if that is given."""
+        write, settings = _writer(out, format, full), _settings(min_questions, u_over, tokenizer)
+        write(board := benchmark.model_leaderboard(self._store, judge, domain, settings, self._progress))
+        return board
 
-        return model_leaderboard(self._store, judge, min_questions=min_questions, progress=self._progress)
-
-    def judge_leaderboard(self, gold: str = GOLD, *, assisted: bool = False) -> JudgeBoard:
-        from cotgold.jobs.benchmark import judge_leaderboard
-
-        return judge_leaderboard(self._store, gold, assisted=assisted, progress=self._progress)
+    def judge_leaderboard(
+        self,
+        gold: str = GOLD,
+        *,
+        assisted: bool = False,
+        domain: str | None = None,
+        out: str | Path | None = None,
+        format: Format | None = None,
+        full: bool = False,
+    ) -> JudgeBoard:
+        """The judges, by their agreement with gold or with the rater that `gold` names."""
+        write = _writer(out, format, full)
+        write(board := benchmark.judge_leaderboard(self._store, gold, domain, assisted, self._progress))
+        return board
 
     def report(
-        self, judge: str | None = None, *, out: str | Path | None = None, licensed_only: bool = False
+        self,
+        judge: str | None = None,
+        *,
+        out: str | Path | None = None,
+        licensed_only: bool = False,
+        gold: str | None = None,
+        min_questions: int = 10,
+        u_over: int = 1,
+        tokenizer: str | None = None,
     ) -> Path:
         """Write the HTML report, and return the page to open."""
-        from cotgold.jobs.report import build_report
+        settings = _settings(min_questions, u_over, tokenizer)
+        return benchmark.build_report(
+            self._store, judge, out, self._progress, gold=gold, licensed_only=licensed_only, settings=settings
+        ).path
 
-        return build_report(self._store, judge, out, self._progress, licensed_only=licensed_only).path
-
-    def release(
+    def build_release(
         self,
         version: str,
         *,
         out: str | Path | None = None,
         judge: str | None = None,
         include_unlicensed: bool = False,
-    ) -> Path:
-        """Build a version of the dataset, and return its folder. Only the command publishes."""
-        from cotgold.jobs.release_material import Choice
-        from cotgold.jobs.releases import ReleaseOptions, build_release
+        silver: Sequence[str] | None = None,
+        skip_problems: bool = False,
+        min_questions: int = 10,
+        u_over: int = 1,
+        title: str | None = None,
+        authors: Sequence[str] | None = None,
+        labels_license: str | None = None,
+        about: str | Path | None = None,
+        push: str | None = None,
+        public: bool = False,
+    ) -> BuiltRelease:
+        """Build a version of the dataset, and publish it if `push` names a Hub dataset.
 
-        options = ReleaseOptions(Choice(judge=judge, include_unlicensed=include_unlicensed))
-        target = Path(out) if out else None
-        return build_release(self._store, version, target, options, progress=self._progress).folder
+        `release` returns only its folder, and `build_release` also its manifest, digest and address.
+        """
+        from release.material import ReleaseChoice
+        from release.versions import ReleaseOptions, card_fields
+
+        if push is not None:
+            release.check_push(push, version)
+        elif public:
+            raise InputError(
+                "--public says who may see what is pushed. Add --push OWNER/NAME, or leave it out."
+            )
+        options = ReleaseOptions(
+            ReleaseChoice(judge, silver or (), include_unlicensed, skip_problems),
+            card_fields(title, authors, labels_license, _path(about)),
+            _settings(min_questions, u_over, None),
+        )
+        built = release.build_release(
+            self._store, version, _path(out), options, reuse=bool(push), progress=self._progress
+        )
+        pushed = release.push(release.open_release(built.folder), push, public) if push else None
+        return built.model_copy(update={"pushed": pushed})
+
+    release = _giving_folder(build_release)
 
     def _known(self, ids: Iterable[str] | None) -> set[str] | None:
         if ids is None:
@@ -200,3 +413,25 @@ class Workspace:
         if unknown := wanted.difference(self._store.trace_ids()):
             raise InputError(f"The workspace has no trace {min(unknown)!r}. Import it first.")
         return wanted
+
+
+def _path(given: str | Path | None) -> Path | None:
+    return Path(given) if given else None
+
+
+def _settings(min_questions: int, u_over: int, tokenizer: str | None) -> BoardSettings:
+    if min_questions < 1 or u_over < 0:
+        raise InputError("--min-questions must be 1 or more, and --u-over 0 or more.")
+    return BoardSettings(min_questions=min_questions, u_over=u_over, tokenizer=tokenizer or None)
+
+
+def _writer(
+    out: str | Path | None, format: Format | None, full: bool
+) -> Callable[[ModelBoard | JudgeBoard], None]:
+    """A file name that gives no format is refused now, before the long work."""
+    from benchmark.formats import format_of, render
+
+    if not out:
+        return lambda _: None
+    chosen = format or format_of(Path(out))
+    return lambda board: write_file(Path(out), render(board, chosen, full))

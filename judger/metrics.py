@@ -16,6 +16,17 @@ def non_space(text: str) -> int:
     return sum(map(len, text.split()))
 
 
+def node_redundancy(annotation: Annotation) -> float:
+    """R: the share of the nodes that are off the path."""
+    return 1 - len(annotation.path) / len(annotation.nodes)
+
+
+def text_redundancy(text: str, annotation: Annotation) -> float:
+    """R by text: the share of the non-space characters that are off the path."""
+    on_path = (annotation.nodes[i] for i in annotation.path)
+    return 1 - sum(non_space(text[node.start : node.end]) for node in on_path) / non_space(text)
+
+
 def measure(trace: Trace, annotation: Annotation, tokens: tuple[int, str] | None = None) -> Metrics:
     """The metrics of a valid annotation. `tokens` is a count and the name of its tokenizer."""
     text, nodes = trace.reasoning, annotation.nodes
@@ -25,8 +36,8 @@ def measure(trace: Trace, annotation: Annotation, tokens: tuple[int, str] | None
     path = annotation.path if path_asked else ()
     has_sep = path_asked and annotation.has_sep
     counted = "boundaries" in annotation.layers
-    r_path = 1 - len(path) / len(nodes) if path and counted else None
-    r_text = 1 - sum(non_space(text[nodes[i].start : nodes[i].end]) for i in path) / characters
+    r_path = node_redundancy(annotation) if path and counted else None
+    r_text = text_redundancy(text, annotation) if has_sep else None
     wrong = path_asked and counted and annotation.final_verdict == "incorrect"
     return Metrics(
         rule_version=RULE_VERSION,
@@ -43,8 +54,8 @@ def measure(trace: Trace, annotation: Annotation, tokens: tuple[int, str] | None
         no_sep_reason=None if has_sep else _no_sep_reason(annotation),
         l_eff=len(path) if has_sep and counted else None,
         r=r_path if has_sep else None,
-        r_text=r_text if has_sep else None,
-        redundant_tokens=count * r_text if has_sep else None,
+        r_text=r_text,
+        redundant_tokens=None if r_text is None else count * r_text,
         r_all=r_path if has_sep else 1.0 if wrong else None,
         r_other_path=None if has_sep else r_path,
     )

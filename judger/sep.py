@@ -21,7 +21,7 @@ BUDGETS: dict[SepMode, int] = {"default": 4, "strict": 16}
 _DERIVING = (Label.INFERENCE, Label.CORRECTION, Label.FINAL_ANSWER)
 
 
-class Validation(NamedTuple):
+class PathCheck(NamedTuple):
     """A validator's word on one path."""
 
     accepted: bool
@@ -31,7 +31,7 @@ class Validation(NamedTuple):
     """Nodes that the next path can do without. Only the default mode uses them."""
 
 
-Validator = Callable[[NodePath], Validation]
+Validator = Callable[[NodePath], PathCheck]
 
 
 class Search(NamedTuple):
@@ -127,7 +127,7 @@ class _Mended:
         path = (*sorted(i for i in self._nodes if 0 <= i < end), end)
         return None if path in self._rejected else path
 
-    def reject(self, path: NodePath, validation: Validation) -> None:
+    def reject(self, path: NodePath, validation: PathCheck) -> None:
         self._rejected.add(path)
         self._nodes = {*path, *validation.missing}.difference(validation.needless)
 
@@ -156,7 +156,7 @@ class _Shortest:
                 heapq.heappush(self._queue, (len(found), end, found))
         return None
 
-    def reject(self, path: NodePath, validation: Validation) -> None:
+    def reject(self, path: NodePath, validation: PathCheck) -> None:
         end = path[-1]
         self._rejected.add(path)
         self._needed[end].update(i for i in validation.missing if i in self._graph)

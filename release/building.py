@@ -7,7 +7,7 @@ from importlib.metadata import version as installed
 from pathlib import Path
 from typing import Any
 
-from benchmark.records import Missing, Settings
+from benchmark.records import BoardSettings, Missing
 from benchmark.tables import flat_columns, flat_rows
 from judger.metrics import RULE_VERSION
 from release import card, croissant, licenses
@@ -18,7 +18,7 @@ from release.contents import count_contents
 from release.figures import compute_figures
 from release.manifest import BOARD_SPLIT, CARD, FAILURES, MANIFEST, LabelSubset, Manifest, Publisher
 from release.reading import Release
-from release.rows import Failed, Labelled, Row, failure_row, label_row
+from release.rows import ReleasedFailure, ReleasedLabel, Row, failure_row, label_row
 from release.tables import write_subset
 from schemas.guide import guide_text
 from schemas.json_schema import exchange_schemas
@@ -29,8 +29,8 @@ from schemas.protocols import Progress, no_progress
 class Material:
     """What goes into a release: checked, and with people's names already gone. The streams are read once."""
 
-    labels: Mapping[LabelSubset, Iterable[Labelled]]
-    failures: Iterable[Failed]
+    labels: Mapping[LabelSubset, Iterable[ReleasedLabel]]
+    failures: Iterable[ReleasedFailure]
     rows: int
     """How many labels there are in all."""
     judge: str | None
@@ -43,7 +43,7 @@ class Material:
 class Edition:
     version: str
     publisher: Publisher
-    settings: Settings
+    settings: BoardSettings
     previous: str | None
     previous_index: Index
 

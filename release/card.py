@@ -10,38 +10,28 @@ import yaml
 from datasets import DatasetInfo, Features, SplitDict, SplitInfo
 from datasets.info import DatasetInfosDict
 from huggingface_hub import DatasetCardData
-from jinja2 import Environment, StrictUndefined
 
-from agreement.intervals import Estimate
 from agreement.records import Agreement
-from agreement.sheets import remarks
-from benchmark.markdown import escape, to_markdown
+from agreement.tables import remarks
+from benchmark.markdown import to_markdown
 from benchmark.wording import ABSENT, domain_title
 from release.checks import describe
 from release.columns import LABEL_COLUMNS
 from release.contents import Contents
-from release.figures import Figures
+from release.figures import ReleaseFigures
 from release.licenses import hub_ids
 from release.manifest import table_name
 from release.reading import Release
+from schemas import templates
+from schemas.estimate import Estimate
 from schemas.guide import guide_version
+from schemas.markdown import escape
 from schemas.record import digest
-from schemas.taxonomy import Label
+from schemas.taxonomy import LABELS
 from schemas.wording import counted
 
 GUIDE = "labelling-guide.md"
 
-_LABEL_MEANINGS = {
-    Label.DECONSTRUCTION: "reads the task for the first time",
-    Label.INFERENCE: "moves the solution forward; its `sublabel` says how",
-    Label.VERIFICATION: "checks or doubts something already produced",
-    Label.CORRECTION: "replaces an earlier statement with a better one",
-    Label.EXPLORATION: "turns to another approach or reading",
-    Label.REPETITION: "says again what was said, with nothing new",
-    Label.IRRELEVANT: "bears on nothing",
-    Label.SUMMARY: "gathers earlier results",
-    Label.FINAL_ANSWER: "commits to an answer",
-}
 _SIZES = ((10**3, "n<1K"), (10**4, "1K<n<10K"), (10**5, "10K<n<100K"), (10**6, "100K<n<1M"))
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_"} | dict.fromkeys("{}\\`", "") | {"~": r"\~{}", "^": r"\^{}"}
@@ -81,16 +71,14 @@ def citation(release: Release) -> str:
     return f"@misc{{{key or 'dataset'},\n" + ",\n".join(lines) + "\n}"
 
 
-def render_card(release: Release, contents: Contents, figures: Figures) -> str:
+def render_card(release: Release, contents: Contents, figures: ReleaseFigures) -> str:
     header = yaml.safe_dump(_header(release, contents), sort_keys=False, allow_unicode=True)
     return f"---\n{header}---\n\n{render_text(release, contents, figures)}"
 
 
-def render_text(release: Release, contents: Contents, figures: Figures) -> str:
+def render_text(release: Release, contents: Contents, figures: ReleaseFigures) -> str:
     """The card without its header."""
-    environment = Environment(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
-    )
+    environment = templates.environment(autoescape=False, keep_trailing_newline=True)
     environment.filters |= {
         "text": escape,
         "counted": counted,
@@ -118,7 +106,7 @@ def render_text(release: Release, contents: Contents, figures: Figures) -> str:
         left_out=[describe(reason, count) for reason, count in manifest.left_out.items()],
         remarks=remarks,
         cell=_cell,
-        labels=_LABEL_MEANINGS,
+        labels={label: facts.meaning for label, facts in LABELS.items()},
         columns=LABEL_COLUMNS,
         guide=GUIDE,
         guide_version=guide_version(),

@@ -9,7 +9,7 @@ _TEXT, _INT, _REAL, _BOOL = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 _SCALARS = {str: _TEXT, int: _INT, float: _REAL, bool: _BOOL}
 
 
-class Column(NamedTuple):
+class ParquetColumn(NamedTuple):
     type: pa.DataType
     meaning: str
 
@@ -73,85 +73,89 @@ _METRICS = _struct(
 )
 
 _WHOSE = {
-    "trace_id": Column(_TEXT, "the trace; the same id in every subset"),
-    "annotator": Column(_TEXT, "the name of a judge or model, a person's pseudonym, or `gold`"),
+    "trace_id": ParquetColumn(_TEXT, "the trace; the same id in every subset"),
+    "annotator": ParquetColumn(_TEXT, "the name of a judge or model, a person's pseudonym, or `gold`"),
 }
 _TRACE = {
-    "model": Column(_TEXT, "the model that wrote the trace"),
-    "domain": Column(_TEXT, "`math`, `general`, `programming` or `pcb` (physics, chemistry, biology)"),
-    "question": Column(_TEXT, "what the model was asked"),
-    "reasoning": Column(_TEXT, "its chain of thought, untouched"),
-    "response": Column(_TEXT, "the reply after the reasoning; empty where there is none"),
-    "reference": Column(_TEXT, "the right answer, where the source gives one"),
+    "model": ParquetColumn(_TEXT, "the model that wrote the trace"),
+    "domain": ParquetColumn(_TEXT, "`math`, `general`, `programming` or `pcb` (physics, chemistry, biology)"),
+    "question": ParquetColumn(_TEXT, "what the model was asked"),
+    "reasoning": ParquetColumn(_TEXT, "its chain of thought, untouched"),
+    "response": ParquetColumn(_TEXT, "the reply after the reasoning; empty where there is none"),
+    "reference": ParquetColumn(_TEXT, "the right answer, where the source gives one"),
 }
 _LABELS = {
-    "sep_text": Column(
+    "sep_text": ParquetColumn(
         _TEXT, "the compressed trace: the text of the SEP's nodes. Null where there is no SEP"
     ),
-    "sep": Column(pa.list_(_INT), "the indices of the SEP's nodes. Null where there is no SEP"),
-    "final_verdict": Column(_TEXT, "the trace's last answer is `correct`, `incorrect` or `undecided`"),
-    "nodes": Column(
+    "sep": ParquetColumn(pa.list_(_INT), "the indices of the SEP's nodes. Null where there is no SEP"),
+    "final_verdict": ParquetColumn(_TEXT, "the trace's last answer is `correct`, `incorrect` or `undecided`"),
+    "nodes": ParquetColumn(
         pa.list_(_NODE),
         "the steps. `start` and `end` count code points of `reasoning`, end exclusive; `answer` is the "
         "verdict on a node that states an answer; `confidence` is a judge's, in its label",
     ),
-    "links": Column(
+    "links": ParquetColumn(
         pa.list_(_ARROW),
         "from a node to an earlier one, by index, where -1 is the question. `kind` is `repeats`, "
         "`confirms`, `refutes`, `corrects` or `branches`",
     ),
-    "edges": Column(
+    "edges": ParquetColumn(
         pa.list_(_ARROW),
         "the graph derived from nodes and links. `kind` is `forward`, `backward`, `shortcut`, `self_loop` "
         "or `bypass`. Null where links were not asked for",
     ),
-    "path": Column(
+    "path": ParquetColumn(
         pa.list_(_INT), "the marked path: the SEP, or else the path to a wrong or unchecked answer"
     ),
-    "path_ends_at": Column(_TEXT, "`correct_answer`, `own_answer` or `reply`. Null where there is no path"),
-    "metrics": Column(
+    "path_ends_at": ParquetColumn(
+        _TEXT, "`correct_answer`, `own_answer` or `reply`. Null where there is no path"
+    ),
+    "metrics": ParquetColumn(
         _METRICS,
         "`r`, `l_eff` (nodes on the SEP), `tokens`, `topology`, `answers` and more; see "
         "`schema/metrics.json`. `r` is null without an SEP, and `no_sep_reason` says why",
     ),
-    "layers": Column(pa.list_(_TEXT), "what the annotator was asked for. Ignore the other layers"),
-    "annotator_kind": Column(_TEXT, "`human`, `judge` or `model`"),
-    "tier": Column(_TEXT, "`gold`, `silver`, or `individual` for one person's own labels"),
-    "gold_origin": Column(_TEXT, "`blind` (no pre-label was shown), `assisted` or `unstated`"),
-    "gold_review": Column(_TEXT, "`single` (one person), `double` (several who agreed) or `adjudicated`"),
-    "lineage": Column(
+    "layers": ParquetColumn(pa.list_(_TEXT), "what the annotator was asked for. Ignore the other layers"),
+    "annotator_kind": ParquetColumn(_TEXT, "`human`, `judge` or `model`"),
+    "tier": ParquetColumn(_TEXT, "`gold`, `silver`, or `individual` for one person's own labels"),
+    "gold_origin": ParquetColumn(_TEXT, "`blind` (no pre-label was shown), `assisted` or `unstated`"),
+    "gold_review": ParquetColumn(
+        _TEXT, "`single` (one person), `double` (several who agreed) or `adjudicated`"
+    ),
+    "lineage": ParquetColumn(
         pa.list_(_struct(annotator=_TEXT, digest=_TEXT)), "whose annotations a gold row came from"
     ),
-    "provenance": Column(
+    "provenance": ParquetColumn(
         _struct(judging=_JUDGING, audit=_AUDIT),
         "`judging`: the judge, its settings as JSON, and its usage. `audit`: the terms a person worked "
         "under, and the trace's chance of being drawn",
     ),
 }
 _DETAILS = {
-    "license": Column(_TEXT, "the trace's licence, as its source gives it"),
-    "question_id": Column(_TEXT, "shared by all traces of one question"),
-    "family": Column(_TEXT, "shared by a question, its copies and its near copies"),
-    "tests": Column(_TEXT, "Python that defines `check(candidate)`, for programming questions"),
-    "entry_point": Column(_TEXT, "the function that `tests` checks"),
-    "finish_reason": Column(_TEXT, "why generation stopped; `length` means cut off"),
-    "summarised": Column(_BOOL, "the provider gave a summary in place of the raw reasoning"),
-    "difficulty": Column(_REAL, "the source's difficulty, where it is a number"),
-    "difficulty_name": Column(_TEXT, "the source's difficulty, where it is a word"),
-    "model_group": Column(_TEXT, "such as proprietary, open or distilled"),
-    "reasoning_tokens": Column(_INT, "the source's own count"),
-    "metadata": Column(_TEXT, "the source's other fields, as JSON"),
+    "license": ParquetColumn(_TEXT, "the trace's licence, as its source gives it"),
+    "question_id": ParquetColumn(_TEXT, "shared by all traces of one question"),
+    "family": ParquetColumn(_TEXT, "shared by a question, its copies and its near copies"),
+    "tests": ParquetColumn(_TEXT, "Python that defines `check(candidate)`, for programming questions"),
+    "entry_point": ParquetColumn(_TEXT, "the function that `tests` checks"),
+    "finish_reason": ParquetColumn(_TEXT, "why generation stopped; `length` means cut off"),
+    "summarised": ParquetColumn(_BOOL, "the provider gave a summary in place of the raw reasoning"),
+    "difficulty": ParquetColumn(_REAL, "the source's difficulty, where it is a number"),
+    "difficulty_name": ParquetColumn(_TEXT, "the source's difficulty, where it is a word"),
+    "model_group": ParquetColumn(_TEXT, "such as proprietary, open or distilled"),
+    "reasoning_tokens": ParquetColumn(_INT, "the source's own count"),
+    "metadata": ParquetColumn(_TEXT, "the source's other fields, as JSON"),
 }
 _FAILURE = {
-    "stage": Column(_TEXT, "the stage at which the judge failed"),
-    "usage": Column(_USAGE, "what the attempt took"),
+    "stage": ParquetColumn(_TEXT, "the stage at which the judge failed"),
+    "usage": ParquetColumn(_USAGE, "what the attempt took"),
 }
 
 LABEL_COLUMNS = _WHOSE | _TRACE | _LABELS | _DETAILS
 FAILURE_COLUMNS = _WHOSE | _FAILURE | _TRACE | _DETAILS
 
 
-def arrow_schema(columns: Mapping[str, Column]) -> pa.Schema:
+def arrow_schema(columns: Mapping[str, ParquetColumn]) -> pa.Schema:
     return pa.schema([(name, column.type) for name, column in columns.items()])
 
 

@@ -1,33 +1,25 @@
 """The leaderboards and the agreement of a release, computed from its rows alone."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
-from agreement.compare import summarise
-from agreement.core import core_contrast
-from agreement.headline import choose, tally_all
+from agreement.human_ceiling import HumanCeiling
 from agreement.intervals import DEFAULT_RESAMPLING
 from agreement.records import Agreement
-from agreement.scoring import score_against_gold
-from annotate.gold import counts_for_gold, is_adjudication
-from benchmark.judges import Entry, check_of, rank_judges
-from benchmark.models import rank_models
-from benchmark.records import JudgeBoard, Missing, ModelBoard, Settings
-from release.manifest import LABEL_SUBSETS, LabelSubset
+from agreement.scoring import score_judge
+from benchmark.boards import judge_leaderboard, rank_traces
+from benchmark.judges import check_of
+from benchmark.records import BoardSettings, JudgeBoard, Missing, ModelBoard
+from release.corpus import ReleaseCorpus
 from release.reading import Release
-from schemas.annotation import GOLD, Annotation
 from schemas.protocols import Progress, no_progress
-from schemas.provenance import Usage
-from schemas.trace import Trace
 
 MODELS_FILE = "figures/models.json"
 
 
 @dataclass(frozen=True)
-class Figures:
+class ReleaseFigures:
     models: ModelBoard | None
     judges: JudgeBoard | None
     judge_with_gold: Agreement | None
@@ -49,94 +41,17 @@ class Figures:
 
 
 def compute_figures(
-    release: Release, settings: Settings, missing: Sequence[Missing], progress: Progress = no_progress
-) -> Figures:
+    release: Release, settings: BoardSettings, missing: Sequence[Missing], progress: Progress = no_progress
+) -> ReleaseFigures:
     """`missing` counts the traces that the judge has not labelled, which no row can tell."""
-    keys = (key for subset in LABEL_SUBSETS for key in release.keys(subset, "question_id", "family"))
-    families = {question: family for _, question, family in keys}
-    judge, people = release.manifest.judge, _people_by_trace(release)
-    judges = _judges(release, families)
-    models = _models(release, judge, families, settings, missing, judges, progress) if judge else None
-    return Figures(
-        models=models,
-        judges=judges if judges.rows else None,
-        judge_with_gold=_judge_with_gold(release, models.judge, people, families)
-        if models and models.check
+    corpus, judge = ReleaseCorpus(release), release.manifest.judge
+    judges = judge_leaderboard(corpus)
+    check = check_of(judges, judge) if judge else None
+    return ReleaseFigures(
+        models=rank_traces(corpus, judge, settings, check, progress, missing=missing).board
+        if judge
         else None,
-        among_people=_among_people(release, people, families),
+        judges=judges if judges.rows else None,
+        judge_with_gold=score_judge(corpus, check.name) if check else None,
+        among_people=HumanCeiling(corpus, corpus.families(), DEFAULT_RESAMPLING).among_people(),
     )
-
-
-def _pairs(
-    release: Release, subset: LabelSubset, annotator: str | None = None
-) -> Iterator[tuple[Trace, Annotation]]:
-    return ((row.trace, row.annotation) for row in release.rows(subset, annotator))
-
-
-def _judges(release: Release, families: Mapping[str, str]) -> JudgeBoard:
-    failures: dict[str, dict[str, Usage]] = defaultdict(dict)
-    for failed in release.failures():
-        failures[failed.failure.annotator][failed.trace.id] = failed.failure.usage
-    entries = [
-        Entry(name, (annotation for _, annotation in _pairs(release, "silver", name)), failures[name])
-        for name in {name for _, name in release.keys("silver", "annotator")}
-    ]
-    return rank_judges(_pairs(release, "gold"), entries, families)
-
-
-def _models(
-    release: Release,
-    judge: str,
-    families: Mapping[str, str],
-    settings: Settings,
-    missing: Sequence[Missing],
-    judges: JudgeBoard,
-    progress: Progress,
-) -> ModelBoard:
-    subset: LabelSubset = "gold" if judge == GOLD else "silver"
-    total = sum(name == judge for _, name in release.keys(subset, "annotator"))
-
-    def pairs() -> Iterator[tuple[Trace, Annotation]]:
-        for done, pair in enumerate(_pairs(release, subset, judge), 1):
-            yield pair
-            progress("Computing figures", done, total)
-
-    gold = [annotation for _, annotation in _pairs(release, "gold")]
-    check = check_of(judges, judge)
-    return rank_models(pairs(), families, judge, gold=gold, missing=missing, check=check, settings=settings)
-
-
-def _people_by_trace(release: Release) -> dict[str, list[Annotation]]:
-    """The traces that several people labelled, each on their own."""
-    people = defaultdict(list)
-    for _, annotation in _pairs(release, "annotators"):
-        if counts_for_gold(annotation) and not is_adjudication(annotation):
-            people[annotation.trace_id].append(annotation)
-    return {trace_id: own for trace_id, own in people.items() if len(own) > 1}
-
-
-def _judge_with_gold(
-    release: Release, judge: str, people: Mapping[str, Sequence[Annotation]], families: Mapping[str, str]
-) -> Agreement | None:
-    ids = {trace_id for _, trace_id in release.keys("gold", "trace_id")}
-    judged = {row.trace.id: row.annotation for row in release.rows("silver", judge, ids)}
-    scored = score_against_gold(_pairs(release, "gold"), judged, families, judge=judge)
-    if scored is None:
-        return None
-    core = (
-        (row.trace, row.annotation, people[row.trace.id]) for row in release.rows("silver", judge, people)
-    )
-    return scored.model_copy(update={"core": core_contrast(core, families, DEFAULT_RESAMPLING)})
-
-
-def _among_people(
-    release: Release, people: Mapping[str, Sequence[Annotation]], families: Mapping[str, str]
-) -> Agreement | None:
-    pairs = (
-        (row.trace, first, second)
-        for row in release.rows("annotators", ids=people)
-        for first, second in combinations(people[row.trace.id], 2)
-        if first.annotator == row.annotation.annotator
-    )
-    chosen = choose(*tally_all(pairs, families))
-    return summarise(chosen, "a person", "another person", DEFAULT_RESAMPLING) if chosen.tallies else None

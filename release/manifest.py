@@ -34,7 +34,7 @@ class Publisher(Record):
     """Markdown for the card."""
 
 
-class Change(Record):
+class RowChanges(Record):
     """The rows of one subset, against the previous version."""
 
     added: int
@@ -56,7 +56,7 @@ class Manifest(Record):
     left_out: dict[str, int]
     """Counts by the keys of `release.checks.REASONS`."""
     previous: str | None
-    changes: dict[str, Change]
+    changes: dict[str, RowChanges]
     """By subset; empty for a first version."""
 
     @property

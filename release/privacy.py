@@ -4,9 +4,18 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
-from annotate.gold import BAD_REFERENCE, BAD_TRACE, EDITED_BY_OTHER
 from schemas.annotation import GOLD, Annotation, Failure
-from schemas.provenance import Audit, JudgeInfo, Judging, Source, Tier, Usage
+from schemas.provenance import (
+    BAD_REFERENCE,
+    BAD_TRACE,
+    EDITED_BY_OTHER,
+    Audit,
+    JudgeInfo,
+    Judging,
+    Source,
+    Tier,
+    Usage,
+)
 from schemas.trace import Trace
 
 REMOVED = "[removed]"

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from release.checksums import CHECKSUMS, file_digest, read_checksums
 from release.manifest import FAILURES, FORMAT, MANIFEST, LabelSubset, Manifest, table_name
-from release.rows import DERIVED, Failed, Labelled, Row, read_failure_row, read_label_row
+from release.rows import DERIVED, ReleasedFailure, ReleasedLabel, Row, read_failure_row, read_label_row
 from schemas.errors import InputError
 from schemas.record import field_faults
 
@@ -61,25 +61,34 @@ class Release:
     def json(self, name: str) -> Any:
         return json.loads(self.file(name).read_bytes())
 
-    def rows(
-        self, subset: LabelSubset, annotator: str | None = None, ids: Collection[str] | None = None
-    ) -> Iterator[Labelled]:
+    def rows(self, subset: LabelSubset, annotator: str | None = None) -> Iterator[ReleasedLabel]:
         """The dev split, then the test split. A subset that the release lacks has no rows."""
-        for split, row in self.table(subset, annotator, ids, skip=DERIVED):
+        for split, row in self.table(subset, annotator, skip=DERIVED):
             yield self.parse(read_label_row, row, split)
 
-    def failures(self) -> Iterator[Failed]:
+    def failures(self) -> Iterator[ReleasedFailure]:
         return (self.parse(read_failure_row, row, split) for split, row in self.table(FAILURES))
 
     def keys(self, subset: str, *columns: str) -> Iterator[tuple[Any, ...]]:
         """The split and a few small columns of each row, without reading any trace."""
-        for split, file in self._files(subset):
-            values = file.read(list(columns)).to_pydict()
-            yield from ((split, *key) for key in zip(*(values[name] for name in columns), strict=True))
+        return ((split, *key) for split, _, keys in self.key_groups(subset, *columns) for key in keys)
+
+    def key_groups(self, subset: str, *columns: str) -> Iterator[tuple[Any, int, list[tuple[Any, ...]]]]:
+        """Each row group's split and number, with these columns of its rows."""
+        for split in self.manifest.subsets.get(subset, ()):
+            with self._open(subset, split) as file:
+                for group in range(file.num_row_groups):
+                    values = file.read_row_group(group, list(columns)).to_pydict()
+                    yield split, group, list(zip(*(values[name] for name in columns), strict=True))
+
+    def row_group(self, subset: str, split: str, group: int, skip: Collection[str] = ()) -> pa.Table:
+        with self._open(subset, split) as file:
+            columns = [name for name in file.schema_arrow.names if name not in skip]
+            return file.read_row_group(group, columns, use_threads=False)
 
     def reference(
         self, avoid: Collection[str] = (), fingerprints: Collection[str] = ()
-    ) -> Iterator[Labelled]:
+    ) -> Iterator[ReleasedLabel]:
         """What to score a judge against, one row a trace: gold, else models' labels, else one judge's.
 
         A judge agrees perfectly with itself, so raters with these names or fingerprints are passed over.
@@ -98,26 +107,13 @@ class Release:
         return "gold" in self.manifest.subsets or bool(self._stand_ins(avoid, fingerprints))
 
     def table(
-        self,
-        subset: str,
-        annotator: str | None = None,
-        ids: Collection[str] | None = None,
-        skip: Collection[str] = (),
+        self, subset: str, annotator: str | None = None, skip: Collection[str] = ()
     ) -> Iterator[tuple[str, Row]]:
         """A subset's (split, row) pairs as they are stored, one row group at a time."""
-        for split, file in self._files(subset):
-            columns = [name for name in file.schema_arrow.names if name not in skip]
-            for group in range(file.num_row_groups):
-                wanted = None
-                if annotator is not None or ids is not None:
-                    keys = file.read_row_group(group, ["annotator", "trace_id"]).to_pylist()
-                    wanted = [
-                        annotator in (None, key["annotator"]) and (ids is None or key["trace_id"] in ids)
-                        for key in keys
-                    ]
-                if wanted is None or any(wanted):
-                    rows = file.read_row_group(group, columns, use_threads=False)
-                    yield from ((split, row) for row in (rows.filter(wanted) if wanted else rows).to_pylist())
+        for split, group, keys in self.key_groups(subset, *["annotator"] * bool(annotator)):
+            if not annotator or (annotator,) in keys:
+                rows = self.row_group(subset, split, group, skip).to_pylist()
+                yield from ((split, row) for row in rows if not annotator or row["annotator"] == annotator)
 
     def _stand_ins(self, avoid: Collection[str], fingerprints: Collection[str]) -> list[str]:
         counts = Counter(key[1:] for key in self.keys("silver", "annotator", "annotator_kind"))
@@ -128,22 +124,19 @@ class Release:
                 names.setdefault(kind, []).append(name)
         return names["model"] or names["judge"][:1]
 
-    def _first_of_each_trace(self, annotators: Sequence[str]) -> Iterator[Labelled]:
+    def _first_of_each_trace(self, annotators: Sequence[str]) -> Iterator[ReleasedLabel]:
         seen = set()
         for row in chain.from_iterable(self.rows("silver", name) for name in annotators):
             if row.trace.id not in seen:
                 seen.add(row.trace.id)
                 yield row
 
-    def _files(self, subset: str) -> Iterator[tuple[str, pq.ParquetFile]]:
-        for split in self.manifest.subsets.get(subset, ()):
-            name = table_name(subset, split)
-            try:
-                file = pq.ParquetFile(self.file(name))
-            except pa.ArrowInvalid:
-                raise InputError(f"In {self.source}, {name} is no Parquet file. {_FRESH_COPY}") from None
-            with file:
-                yield split, file
+    def _open(self, subset: str, split: str) -> pq.ParquetFile:
+        name = table_name(subset, split)
+        try:
+            return pq.ParquetFile(self.file(name))
+        except pa.ArrowInvalid:
+            raise InputError(f"In {self.source}, {name} is no Parquet file. {_FRESH_COPY}") from None
 
     def parse(self, read: Callable[[Row, Any], _Read], row: Row, split: str) -> _Read:
         try:
@@ -171,7 +164,7 @@ def open_release(source: str | Path) -> Release:
             f"{on_hub['repo'] if on_hub else 'owner/name'}@VERSION."
         )
 
-    from release.hub import download
+    from release.hub_client import download
 
     return Release(str(source), lambda name: download(on_hub["repo"], on_hub["version"], name))
 

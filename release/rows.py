@@ -24,14 +24,14 @@ _TRACE_FIELDS = (
 )
 
 
-class Labelled(NamedTuple):
+class ReleasedLabel(NamedTuple):
     trace: Trace
     annotation: Annotation
     family: str
     split: Split
 
 
-class Failed(NamedTuple):
+class ReleasedFailure(NamedTuple):
     trace: Trace
     failure: Failure
     family: str
@@ -44,7 +44,7 @@ def tier_of(annotation: Annotation) -> str:
     return "gold" if annotation.tier else "individual"
 
 
-def label_row(labelled: Labelled) -> Row:
+def label_row(labelled: ReleasedLabel) -> Row:
     trace, annotation = labelled.trace, labelled.annotation
     record = annotation.model_dump(mode="json")
     nodes = [node | {"text": trace.reasoning[node["start"] : node["end"]]} for node in record["nodes"]]
@@ -72,7 +72,7 @@ def label_row(labelled: Labelled) -> Row:
     }
 
 
-def read_label_row(row: Row, split: Split) -> Labelled:
+def read_label_row(row: Row, split: Split) -> ReleasedLabel:
     provenance = row["provenance"]
     tier = {"origin": row["gold_origin"], "review": row["gold_review"], "lineage": row["lineage"]}
     plain = ("trace_id", "annotator", "annotator_kind", "path", "path_ends_at", "final_verdict", "layers")
@@ -86,17 +86,17 @@ def read_label_row(row: Row, split: Split) -> Labelled:
             "tier": tier if row["gold_origin"] else None,
         }
     )
-    return Labelled(_read_trace(row), annotation, row["family"], split)
+    return ReleasedLabel(_read_trace(row), annotation, row["family"], split)
 
 
-def failure_row(failed: Failed) -> Row:
+def failure_row(failed: ReleasedFailure) -> Row:
     failure = failed.failure.model_dump(mode="json", include={"annotator", "stage", "usage"})
     return _trace_row(failed.trace, failed.family) | failure
 
 
-def read_failure_row(row: Row, split: Split) -> Failed:
+def read_failure_row(row: Row, split: Split) -> ReleasedFailure:
     fields = {name: row[name] for name in ("trace_id", "annotator", "stage", "usage")}
-    return Failed(_read_trace(row), Failure(**fields, reason=WITHHELD), row["family"], split)
+    return ReleasedFailure(_read_trace(row), Failure(**fields, reason=WITHHELD), row["family"], split)
 
 
 def _trace_row(trace: Trace, family: str) -> Row:

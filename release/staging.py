@@ -26,7 +26,7 @@ def staging(target: Path, owner: str) -> Iterator[Path]:
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def reveal(partial: Path, target: Path, replace: bool = False) -> None:
+def move_into_place(partial: Path, target: Path, replace: bool = False) -> None:
     """Give the finished folder its name. Only with `replace` may one that holds anything give way."""
     for name in files_in(partial):
         with (partial / name).open("r+b") as file:

@@ -6,18 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmark.records import Missing, Settings
+from agreement.selection import LeakFinder
+from benchmark.records import BoardSettings, Missing
 from benchmark.tables import flat_rows
 from judger.metrics import RULE_VERSION
 from release.building import made_by
 from release.card import render_text
-from release.checks import SplitCheck, some
+from release.checks import some
 from release.checksums import CHECKSUMS, files_in
 from release.contents import count_contents
 from release.figures import MODELS_FILE, compute_figures
 from release.manifest import CARD, FAILURES, LABEL_SUBSETS, table_name
-from release.reading import Release
-from release.rows import DERIVED, Labelled, Row, label_row, read_label_row, tier_of
+from release.reading import Release, open_release
+from release.rows import DERIVED, ReleasedLabel, Row, label_row, read_label_row, tier_of
 from schemas.annotation import GOLD
 from schemas.protocols import Progress, no_progress
 from schemas.record import Record
@@ -41,8 +42,9 @@ class Verification(Record):
         return not self.faults and not self.unconfirmed
 
 
-def verify(release: Release, progress: Progress = no_progress) -> Verification:
-    """A stage runs only where those before it found nothing."""
+def verify(source: str | Path, progress: Progress = no_progress) -> Verification:
+    """`source` is a folder, or `owner/name@version` on the Hub. The first check that fails ends it."""
+    release = open_release(source)
     faults = file_faults(release) or row_faults(release, progress)
     differing = [] if faults else figure_faults(release, progress)
     ours = all(release.manifest.made_by.get(name) == made_by()[name] for name in ("cotgold", "rules"))
@@ -68,7 +70,7 @@ def file_faults(release: Release) -> list[str]:
 
 def row_faults(release: Release, progress: Progress = no_progress, derived: bool = True) -> list[str]:
     """`derived` also computes edges and metrics again, where this version has the release's rules."""
-    faults, splits, total = [], SplitCheck(), release.manifest.labels
+    faults, splits, total = [], LeakFinder(), release.manifest.labels
     seen: set[tuple[str, str]] = set()
     counts: Counter[tuple[str, str]] = Counter()
     derived = derived and release.manifest.made_by.get("rules") == str(RULE_VERSION)
@@ -97,7 +99,7 @@ def figure_faults(release: Release, progress: Progress = no_progress) -> list[st
     """Computes both leaderboards, the agreement and the card again, from the release alone."""
     board = release.json(MODELS_FILE) if release.manifest.judge else {"settings": {}, "missing": []}
     missing = [Missing.model_validate(item) for item in board["missing"]]
-    figures = compute_figures(release, Settings.model_validate(board["settings"]), missing, progress)
+    figures = compute_figures(release, BoardSettings.model_validate(board["settings"]), missing, progress)
     fresh = figures.files()
     names = fresh.keys() | {name for name in release.checksums if name.startswith("figures/")}
     pairs = {n: (release.json(n) if n in release.checksums else None, fresh.get(n)) for n in sorted(names)}
@@ -114,7 +116,7 @@ def figure_faults(release: Release, progress: Progress = no_progress) -> list[st
     return faults
 
 
-def _faults_of(subset: str, row: Row, labelled: Labelled, derived: bool) -> list[str]:
+def _faults_of(subset: str, row: Row, labelled: ReleasedLabel, derived: bool) -> list[str]:
     annotation, tier = labelled.annotation, tier_of(labelled.annotation)
     if invalid := find_faults(annotation, labelled.trace.reasoning):
         return [str(invalid[0])]

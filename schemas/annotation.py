@@ -6,7 +6,7 @@ from pydantic import Field, StrictInt, model_validator
 
 from schemas.provenance import Audit, Judging, Tier, Usage
 from schemas.record import Metadata, Record, Text, digest, gather_metadata
-from schemas.taxonomy import ALL_LAYERS, Layer, PathEnd, RaterKind, Verdict
+from schemas.taxonomy import DEFAULT_LAYERS, Layer, PathEnd, RaterKind, Verdict
 from schemas.trace import Name
 
 GOLD = "gold"
@@ -49,7 +49,7 @@ class Annotation(Record):
     """Computed on import where absent."""
     scheme: Text | None = None
     """Names another label set than the guide's. Such an annotation has no graph."""
-    layers: tuple[Layer, ...] = ALL_LAYERS
+    layers: tuple[Layer, ...] = DEFAULT_LAYERS
     """What the rater was asked for. Agreement and gold use only these."""
     judging: Judging | None = None
     audit: Audit | None = None
@@ -83,7 +83,7 @@ class Annotation(Record):
         for node in line["nodes"]:
             if node["confidence"] is None:
                 del node["confidence"]
-        if self.layers == ALL_LAYERS:
+        if self.layers == DEFAULT_LAYERS:
             del line["layers"]
         for name in ("scheme", "judging", "audit", "tier", "metadata"):
             if not line[name]:

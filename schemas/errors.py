@@ -1,5 +1,10 @@
 """Errors meant for users. Each message names the item at fault and the remedy."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from schemas.provenance import Usage
+
 
 class CotgoldError(Exception):
     """Stops a command with its message, exit code 2 and no traceback."""
@@ -14,12 +19,13 @@ class ServiceError(CotgoldError):
 
 
 class JudgeFailure(CotgoldError):
-    """One trace could not be judged. It is recorded, and the run goes on."""
+    """One trace could not be judged. It is recorded with its cost (`usage`), and the run goes on."""
 
-    def __init__(self, stage: str, reason: str) -> None:
+    def __init__(self, stage: str, reason: str, usage: "Usage | None" = None) -> None:
         super().__init__(stage, reason)
         self.stage = stage
         self.reason = reason
+        self.usage = usage
 
     def __str__(self) -> str:
         return f"{self.stage}: {self.reason}"

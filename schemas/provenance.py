@@ -7,6 +7,11 @@ from pydantic import Field
 
 from schemas.record import Metadata, Record, Text, digest
 from schemas.taxonomy import Condition, SepMode
+from schemas.wording import amount, counted
+
+BAD_TRACE = "bad_trace"
+BAD_REFERENCE = "bad_reference"
+EDITED_BY_OTHER = "edited_by_other"
 
 
 class JudgeInfo(Record):
@@ -43,6 +48,11 @@ class Usage(Record):
                 if value is not None:
                     sums[name] = sums.get(name, 0) + value
         return cls(**sums)
+
+    def __str__(self) -> str:
+        tokens = f"{self.prompt_tokens:,} prompt and {self.completion_tokens:,} completion tokens"
+        cost = "" if self.cost is None else f", cost {amount(self.cost)}"
+        return f"{counted(self.calls, 'call')}, {tokens}{cost}"
 
 
 class Judging(Record):

@@ -1,7 +1,7 @@
 """The labels, links and verdicts of the labelling guide."""
 
 from enum import StrEnum
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 
 class Label(StrEnum):
@@ -51,23 +51,41 @@ Condition = Literal["blind", "assisted"]
 Split = Literal["dev", "test"]
 
 ALL_LAYERS: tuple[Layer, ...] = get_args(Layer)
+DEFAULT_LAYERS: tuple[Layer, ...] = ("boundaries", "labels", "sublabels", "links", "answers", "path")
+"""What an annotation that names no layers has. A new layer must not join: old files would then claim it."""
 
-LINK_KINDS_OF: dict[str, tuple[LinkKind, ...]] = {
-    Label.REPETITION: (LinkKind.REPEATS,),
-    Label.VERIFICATION: (LinkKind.CONFIRMS, LinkKind.REFUTES),
-    Label.CORRECTION: (LinkKind.CORRECTS,),
-    Label.EXPLORATION: (LinkKind.BRANCHES,),
-}
 
-# One palette for the terminal, Label Studio and the report.
-LABEL_COLOURS: dict[str, str] = {
-    Label.DECONSTRUCTION: "#4e79a7",
-    Label.INFERENCE: "#59a14f",
-    Label.VERIFICATION: "#f28e2b",
-    Label.CORRECTION: "#e15759",
-    Label.EXPLORATION: "#b07aa1",
-    Label.REPETITION: "#9c755f",
-    Label.IRRELEVANT: "#8c8c8c",
-    Label.SUMMARY: "#17becf",
-    Label.FINAL_ANSWER: "#c9a800",
+class LabelFacts(NamedTuple):
+    short_name: str
+    """Its name in Label Studio. Submitted work is read by it, so it never changes."""
+    colour: str
+    meaning: str
+    link_kinds: tuple[LinkKind, ...] = ()
+
+
+LABELS: dict[str, LabelFacts] = {
+    Label.DECONSTRUCTION: LabelFacts("Deconstruction", "#4e79a7", "reads the task for the first time"),
+    Label.INFERENCE: LabelFacts(
+        "Inference", "#59a14f", "moves the solution forward; its `sublabel` says how"
+    ),
+    Label.VERIFICATION: LabelFacts(
+        "Verification",
+        "#f28e2b",
+        "checks or doubts something already produced",
+        (LinkKind.CONFIRMS, LinkKind.REFUTES),
+    ),
+    Label.CORRECTION: LabelFacts(
+        "Correction", "#e15759", "replaces an earlier statement with a better one", (LinkKind.CORRECTS,)
+    ),
+    Label.EXPLORATION: LabelFacts(
+        "Exploration", "#b07aa1", "turns to another approach or reading", (LinkKind.BRANCHES,)
+    ),
+    Label.REPETITION: LabelFacts(
+        "Repetition", "#9c755f", "says again what was said, with nothing new", (LinkKind.REPEATS,)
+    ),
+    Label.IRRELEVANT: LabelFacts("Irrelevant", "#8c8c8c", "bears on nothing"),
+    Label.SUMMARY: LabelFacts("Summary", "#17becf", "gathers earlier results"),
+    Label.FINAL_ANSWER: LabelFacts("Final", "#c9a800", "commits to an answer"),
 }
+LINK_KINDS_OF = {label: facts.link_kinds for label, facts in LABELS.items() if facts.link_kinds}
+LABEL_COLOURS = {label: facts.colour for label, facts in LABELS.items()}

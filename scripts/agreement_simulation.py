@@ -17,14 +17,14 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import brentq
 
-from agreement.compare import anchoring
+from agreement.counts import Tally, tally
 from agreement.families import find_families
-from agreement.figures import FIGURES, measure
-from agreement.gate import Terms, against_baseline
+from agreement.gate import GateSettings, against_baseline
 from agreement.intervals import Measure, Resampling, combine, estimate_all
 from agreement.records import Scope
-from agreement.sample import Sample
-from agreement.tally import Tally, tally
+from agreement.statistics import FIGURES, measure
+from agreement.summary import anchoring
+from agreement.weighting import Sample
 from judger.embedded import EmbeddedJudge
 from schemas.annotation import Annotation
 from schemas.trace import Trace
@@ -151,7 +151,7 @@ def gate(data: Path, runs: int, random: Random) -> list[str]:
             for run in range(runs):
                 rows = random.integers(count, size=size) + count * (random.random(size) < share)
                 found = estimate_all(drawn({"": difference}, rows.tolist()), Resampling(seed=run))[""]
-                outcomes.append(against_baseline(found, scope, Terms(margin=MARGIN)).outcome)
+                outcomes.append(against_baseline(found, scope, GateSettings(margin=MARGIN)).outcome)
             cells.append(f"{outcomes.count('pass') / runs:.1%} /{outcomes.count('fail') / runs:4.0%}")
             if change < 0 and size == 50 and outcomes.count("pass") > 0.06 * runs:
                 missed.append(title)

@@ -16,8 +16,9 @@ from pathlib import Path
 import numpy as np
 
 from agreement.families import find_families
-from cotgold.jobs.agreement import agree
-from cotgold.jobs.families import question_families
+from agreement.intervals import Resampling
+from agreement.splits import question_families
+from agreement.two_raters import agree
 from cotgold.store import Store
 from cotgold.store.database import URL_VARIABLE
 from schemas.trace import Trace
@@ -88,7 +89,10 @@ def main() -> None:
         families = len(set(question_families(store).values()))
         import sklearn.metrics  # noqa: F401  Or the first timing would pay for it.
 
-        none, full = (seconds(partial(agree, store, "reference", "judge", resamples=n)) for n in (0, 2000))
+        none, full = (
+            seconds(partial(agree, store, "reference", "judge", resampling=Resampling(resamples=n)))
+            for n in (0, 2000)
+        )
     print(f"agree on {options.traces:,} traces in {families:,} families")
     print(f"No resamples: {none:.1f} s; 2,000: {full:.1f} s; ratio {full / none:.2f} (target: at most 3)")
     sys.exit(0 if full <= 3 * none else 1)

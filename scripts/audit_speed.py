@@ -15,17 +15,18 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from annotate.audit.projects import STUDIO, batches, known_projects
+from annotate.audit.pull import pull
+from annotate.audit.push import TraceChoice, push
+from annotate.audit.state import AuditState
 from annotate.client import Server
 from annotate.differences import content_digest
+from annotate.settings import AuditSettings
 from annotate.studio.server import run_studio
-from annotate.terms import Terms
 from annotate.vocabulary import MODEL_VERSION
-from cotgold.cli.common import note, progress_bar
-from cotgold.jobs.audit.ledger import Ledger
-from cotgold.jobs.audit.pull import pull
-from cotgold.jobs.audit.push import Choice, push
-from cotgold.jobs.audit.queues import STUDIO, batches, known_desks
-from cotgold.jobs.judging import run_judge
+from cotgold.cli.common import note
+from cotgold.cli.progress import progress
+from cotgold.pool.run import run_judge
 from cotgold.store import Store
 from judger.embedded import EmbeddedJudge
 from schemas.annotation import Annotation
@@ -36,10 +37,12 @@ def fill(store: Store, data: Path, count: int) -> None:
     """Different traces, short enough for full tasks, with the embedded judge's marks."""
     lines = (line for file in sorted(data.glob("traces/*.jsonl")) for line in file.read_bytes().splitlines())
     traces = [
-        trace for trace in map(Trace.model_validate_json, lines) if len(trace.reasoning) <= Terms().length_cap
+        trace
+        for trace in map(Trace.model_validate_json, lines)
+        if len(trace.reasoning) <= AuditSettings().length_cap
     ]
     store.add_traces(random.Random(0).sample(traces, count))
-    with progress_bar() as progress:
+    with closing(progress):
         run_judge(store, EmbeddedJudge(), "local", progress=progress)
 
 
@@ -79,22 +82,22 @@ def main() -> None:
         closing(Server(studio.url, studio.token)) as server,
     ):
         fill(store, options.data, options.tasks)
-        with timed("push"), progress_bar() as progress:
+        with timed("push"), closing(progress):
             push(
                 store,
-                Choice(count=options.tasks),
+                TraceChoice(count=options.tasks),
                 {"blind": 0},
                 progress=progress,
             )
-        ledger = Ledger(store)
-        submit_all(server, known_desks(ledger)[0].project)
-        with timed("pull"), progress_bar() as progress:
+        state = AuditState(store)
+        submit_all(server, known_projects(state)[0].id)
+        with timed("pull"), closing(progress):
             pull(store, progress=progress)
         back, out = (list(map(marks, store.annotations(name))) for name in ("lead", "local"))
         if back != out:
             raise SystemExit(f"Only {len(set(back) & set(out))} of {len(out)} tasks came back whole.")
 
-        payloads = [payload for batch in batches(ledger, list(ledger.tasks.values())) for payload in batch]
+        payloads = [payload for batch in batches(state, list(state.tasks.values())) for payload in batch]
         project = server.create_project("bare SDK", "").id
         with timed("SDK import"):
             server.sdk.projects.import_tasks(project, request=payloads)

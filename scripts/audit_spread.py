@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 
 from scipy.special import stdtrit
 
+from agreement.two_raters import agree
 from annotate.planning import SPREAD
-from cotgold.jobs.agreement import agree
-from cotgold.jobs.importing import import_traces
-from cotgold.jobs.judging import run_judge
-from cotgold.jobs.labels import import_labels
+from cotgold.importing.labels import import_labels
+from cotgold.importing.traces import import_traces
+from cotgold.pool.run import run_judge
 from cotgold.store import Store
 from judger.embedded import EmbeddedJudge
 

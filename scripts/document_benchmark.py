@@ -13,14 +13,14 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from benchmark.boards import model_leaderboard
 from benchmark.markdown import to_markdown
-from cotgold.jobs.benchmark import model_leaderboard
-from cotgold.jobs.importing import import_traces
-from cotgold.jobs.judges import load_judge
-from cotgold.jobs.judging import run_judge
-from cotgold.jobs.labels import import_labels
-from cotgold.jobs.report import build_report
+from benchmark.report import build_report
+from cotgold.importing.labels import import_labels
+from cotgold.importing.traces import import_traces
+from cotgold.pool.run import run_judge
 from cotgold.store import Store
+from judger.loading import load_judge
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "leaderboards.md"
@@ -29,7 +29,7 @@ GENERATED = re.compile(r"(?<=<!-- economy: start -->\n).*(?=<!-- economy: end --
 
 def judge(store: Store, traces: Path) -> None:
     import_traces(store, [traces])
-    run_judge(store, load_judge(store, "local"), "local")
+    run_judge(store, load_judge("local"), "local")
 
 
 def write_leaderboard(store: Store, data: Path) -> None:

@@ -11,10 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cotgold.jobs.training import judge_file
 from cotgold.store import Store
 from cotgold.store.database import URL_VARIABLE
 from judger.embedded import EmbeddedJudge
+from judger.loading import judge_file
 from scripts.embedded_data import data_parser, read_pairs
 from scripts.embedded_quality import print_people
 

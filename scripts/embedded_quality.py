@@ -14,10 +14,10 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
 
-from agreement.figures import FIGURES, measure
+from agreement.counts import tally
 from agreement.intervals import estimate_all
-from agreement.sample import Sample
-from agreement.tally import tally
+from agreement.statistics import FIGURES, measure
+from agreement.weighting import Sample
 from judger.embedded import EmbeddedJudge
 from judger.embedded.training import train
 from judger.metrics import measure as metrics_of

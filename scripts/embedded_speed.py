@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from cotgold.jobs.judging import run_judge
+from cotgold.pool.run import run_judge
 from cotgold.store import Store
 from cotgold.store.database import URL_VARIABLE
 from judger.embedded import EmbeddedJudge

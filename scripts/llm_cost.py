@@ -17,11 +17,11 @@ from statistics import median
 import networkx as nx
 from llm_stand_in import Request, StandIn, read_pairs
 
+from judger.llm.chat_format import Call, Reply, read_response
 from judger.llm.estimate import estimate
 from judger.llm.judge import LlmJudge
 from judger.llm.prompts import shipped_prompts
 from judger.llm.settings import Settings
-from judger.llm.wire import Call, Reply, read_response
 from judger.sep import rule_graph
 from judger.tokens import estimate_tokens
 from schemas.annotation import Annotation

@@ -19,7 +19,7 @@ from benchmark.explorer import Explorer
 from benchmark.judges import rank_judges
 from benchmark.models import rank_observations
 from benchmark.observations import observe
-from benchmark.records import Settings
+from benchmark.records import BoardSettings
 from benchmark.site import HELD_IN_PAGE, Site
 from schemas.annotation import Annotation
 from schemas.trace import Trace
@@ -63,7 +63,7 @@ def write_site(folder: Path, size: int) -> Path:
         question, model = divmod(number, MODELS)
         own = {"id": str(number), "model": f"model-{model}", "question_id": str(question)}
         trace = Trace(**line | own | {"question": f"{question}. {line['question']}"})
-        observations.append(observe(trace, by_id[line["id"]], str(question), Settings()))
+        observations.append(observe(trace, by_id[line["id"]], str(question), BoardSettings()))
         explorer.add(trace, by_id[line["id"]], observations[-1])
     board = rank_observations(observations, "example-labels")
     return site.finish(board, rank_judges([], [], {}), observations, Profiles(), explorer)

@@ -64,7 +64,7 @@ def run_on_small_disk(folder, spare_kb, *arguments):
 def _main(fatal_step, arguments):
     from sqlalchemy import Engine, event
 
-    from cotgold.cli import common, main
+    from cotgold.cli import main, progress
 
     taken = 0
 
@@ -80,7 +80,7 @@ def _main(fatal_step, arguments):
             step()
 
     sys.dont_write_bytecode = True
-    common._LOG_SECONDS = 0
+    progress._LINE_SECONDS = 0
     event.listen(Engine, "before_cursor_execute", step)
     event.listen(Engine, "commit", step)
     sys.addaudithook(on_audit)

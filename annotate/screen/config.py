@@ -3,12 +3,12 @@
 from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
 from markdown_it import MarkdownIt
 
 from annotate import vocabulary
 from schemas.guide import guide_text
 from schemas.taxonomy import LABEL_COLOURS, LinkKind, Sublabel
+from schemas.templates import environment
 
 # Label Studio keeps u for unselecting.
 _SUBLABEL_KEYS = "qwertyiopl"
@@ -24,17 +24,20 @@ def _pale(colour: str) -> str:
 
 @cache
 def labelling_config() -> str:
-    template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    return template.from_string(_source("config.xml")).render(
-        names=vocabulary,
-        style=_source("screen.css"),
-        labels=[
-            (short, label, LABEL_COLOURS[label], _pale(LABEL_COLOURS[label]))
-            for label, short in vocabulary.SHORT_NAMES.items()
-        ],
-        sublabels=list(zip(Sublabel, _SUBLABEL_KEYS, strict=True)),
-        test_case=Sublabel.TEST_CASE,
-        link_kinds=list(LinkKind),
+    return (
+        environment()
+        .from_string(_source("config.xml"))
+        .render(
+            names=vocabulary,
+            style=_source("screen.css"),
+            labels=[
+                (short, label, LABEL_COLOURS[label], _pale(LABEL_COLOURS[label]))
+                for label, short in vocabulary.SHORT_NAMES.items()
+            ],
+            sublabels=list(zip(Sublabel, _SUBLABEL_KEYS, strict=True)),
+            test_case=Sublabel.TEST_CASE,
+            link_kinds=list(LinkKind),
+        )
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from annotate.prelabels import to_result
 from annotate.regions import quote
 from annotate.screen.drawing import VERDICT_SIGNS, draw_graph
-from annotate.screen.mathml import delimited, to_html
+from annotate.screen.mathml import to_html, with_formula
 from annotate.tasks import Note, Task
 from annotate.vocabulary import MODEL_VERSION
 from schemas.annotation import Annotation
@@ -109,7 +109,7 @@ def _side(task: Task, trace: Trace, prelabel: Annotation) -> str:
         _notes("To mend", task.faults, text, prelabel),
         _notes("Differences", task.differences, text, prelabel),
         _passage("Question", trace.question, ""),
-        _passage("Reference", trace.reference and delimited(trace.reference), "There is none."),
+        _passage("Reference", trace.reference and with_formula(trace.reference), "There is none."),
         _pane("Tests", f'<div class="passage"><code>{escape(trace.tests)}</code></div>')
         if trace.tests
         else "",

@@ -9,7 +9,7 @@ import matplotlib
 
 from benchmark.analyses import Profiles
 from benchmark.charts import by_model, pareto, pooled
-from benchmark.charts.canvas import Drawing, Material, style
+from benchmark.charts.canvas import ChartData, Drawing, style
 from benchmark.observations import Observation
 from benchmark.records import ModelBoard
 
@@ -40,7 +40,7 @@ class Chart(NamedTuple):
 def draw_charts(
     board: ModelBoard, observations: Sequence[Observation], profiles: Profiles, formats: Sequence[str]
 ) -> Iterator[Chart]:
-    material = Material(board, observations, profiles)
+    material = ChartData(board, observations, profiles)
     for name, title, draw in _CHARTS:
         with matplotlib.rc_context(style()), warnings.catch_warnings():
             # A page's own fonts show the names that this machine has no glyphs for.

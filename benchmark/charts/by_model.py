@@ -18,8 +18,8 @@ from benchmark.charts.canvas import (
     ORANGE,
     SMALL,
     WIDTH,
+    ChartData,
     Drawing,
-    Material,
     canvas,
     short_name,
     text_width,
@@ -39,7 +39,7 @@ _TRANSITIONS = {
 }
 
 
-class Frame(NamedTuple):
+class ModelAxes(NamedTuple):
     figure: Figure
     panels: list[Axes]
     rows: list[ModelRow]
@@ -48,7 +48,7 @@ class Frame(NamedTuple):
     note: str
 
 
-def _frame(material: Material, panels: int = 1, right: float = 0.2, top: float = 0.15) -> Frame:
+def _frame(material: ChartData, panels: int = 1, right: float = 0.2, top: float = 0.15) -> ModelAxes:
     rows: list[ModelRow] = []
     places: list[float] = []
     headings, place = {}, -0.3
@@ -79,10 +79,10 @@ def _frame(material: Material, panels: int = 1, right: float = 0.2, top: float =
         )
     if (hidden := sum(row.traces > 0 for row in material.table.rows) - len(rows)) > 0:
         note += f" The last {hidden:,} models of the leaderboard are not drawn."
-    return Frame(figure, axes, rows, places, [BLUE if row.rank else GREY for row in rows], note)
+    return ModelAxes(figure, axes, rows, places, [BLUE if row.rank else GREY for row in rows], note)
 
 
-def _side_column(frame: Frame, title: str, texts: Sequence[str], inches: float) -> None:
+def _side_column(frame: ModelAxes, title: str, texts: Sequence[str], inches: float) -> None:
     axes = frame.panels[-1]
     x = 1 + inches / (WIDTH * axes.get_position().width)
     look: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "ha": "right", "fontsize": SMALL}
@@ -91,12 +91,12 @@ def _side_column(frame: Frame, title: str, texts: Sequence[str], inches: float) 
         axes.text(x, y, text, va="center", **look)
 
 
-def _part(frame: Frame, key: str, name: str) -> list[float]:
+def _part(frame: ModelAxes, key: str, name: str) -> list[float]:
     values = (getattr(row.figures[key], name) for row in frame.rows)
     return [np.nan if value is None else value for value in values]
 
 
-def _dots(frame: Frame, axes: Axes, key: str) -> None:
+def _dots(frame: ModelAxes, axes: Axes, key: str) -> None:
     axes.hlines(frame.places, _part(frame, key, "low"), _part(frame, key, "high"), frame.colours, lw=1.1)
     axes.scatter(_part(frame, key, "value"), frame.places, 14, frame.colours, lw=0, zorder=3, clip_on=False)
 
@@ -115,7 +115,7 @@ def _about(row: ModelRow) -> dict[str, Any]:
     return {"model": row.model, "summarised": row.summarised, "ranked": row.rank is not None}
 
 
-def redundancy(material: Material) -> Drawing | str:
+def redundancy(material: ChartData) -> Drawing | str:
     if all(row.figures["r"].value is None for row in material.table.rows):
         return "No trace has an SEP, so there is no R."
     frame = _frame(material, right=1.7, top=0.3)
@@ -146,7 +146,7 @@ def redundancy(material: Material) -> Drawing | str:
 _ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2, "borderpad": 0}
 
 
-def tokens(material: Material) -> Drawing | str:
+def tokens(material: ChartData) -> Drawing | str:
     frame = _frame(material, right=1.1)
     axes = frame.panels[0]
     quantiles = np.array([token_quantiles(material.behind(row), _QUANTILES) for row in frame.rows])
@@ -170,7 +170,7 @@ def tokens(material: Material) -> Drawing | str:
     return Drawing(frame.figure, caption, rows)
 
 
-def position(material: Material) -> Drawing | str:
+def position(material: ChartData) -> Drawing | str:
     if not material.profiles.redundancy:
         return "No labelled trace has an SEP."
     frame = _frame(material, right=0.6, top=0.42)
@@ -215,7 +215,7 @@ def _round_down(value: float) -> float:
     return float(max(step for step in (1, 2, 5) if step <= value / power + 1e-9) * power)
 
 
-def transitions(material: Material) -> Drawing | str:
+def transitions(material: ChartData) -> Drawing | str:
     if not any(row.figures[key].value for row in material.table.rows for key in _TRANSITIONS):
         return "No trace has two answer nodes in a row whose verdicts are decided."
     frame = _frame(material, len(_TRANSITIONS), right=0.6, top=0.35)

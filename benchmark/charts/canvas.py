@@ -34,7 +34,7 @@ class Drawing(NamedTuple):
     rows: list[dict[str, Any]]
 
 
-class Material:
+class ChartData:
     def __init__(self, board: ModelBoard, observations: Sequence[Observation], profiles: Profiles) -> None:
         self.board, self.table, self.profiles = board, board.overall, profiles
         self.observations = sorted(observations, key=lambda o: o.trace_id)

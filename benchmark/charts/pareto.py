@@ -18,8 +18,8 @@ from benchmark.charts.canvas import (
     GREY,
     ORANGE,
     SMALL,
+    ChartData,
     Drawing,
-    Material,
     canvas,
     short_name,
     text_width,
@@ -32,7 +32,7 @@ _DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (0.4, 1), (-0.4, 1), (0.4, -1),
 _NEAR = 14
 
 
-def accuracy_against_r(material: Material) -> Drawing | str:
+def accuracy_against_r(material: ChartData) -> Drawing | str:
     table = material.table
     rows, points = [], {}
     for row in table.ranked or [row for row in table.rows if not row.summarised]:

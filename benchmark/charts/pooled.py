@@ -20,8 +20,8 @@ from benchmark.charts.canvas import (
     SKY,
     SMALL,
     YELLOW,
+    ChartData,
     Drawing,
-    Material,
     canvas,
     short_name,
     token_axis,
@@ -42,7 +42,7 @@ def _label_key() -> list[Patch]:
     return [Patch(color=LABEL_COLOURS[label], label=str(label)) for label in LABELS]
 
 
-def position(material: Material) -> Drawing | str:
+def position(material: ChartData) -> Drawing | str:
     profile, traces = mean_profile(material.raw, material.profiles.redundancy)
     if not traces:
         return "No labelled raw trace has an SEP."
@@ -68,7 +68,7 @@ def position(material: Material) -> Drawing | str:
     return Drawing(figure, caption, rows)
 
 
-def labels(material: Material) -> Drawing | str:
+def labels(material: ChartData) -> Drawing | str:
     found = {}
     for table in material.board.tables[1:]:
         within = [o for o in material.raw if o.domain == table.domain]
@@ -106,7 +106,7 @@ def labels(material: Material) -> Drawing | str:
     return Drawing(figure, caption, rows)
 
 
-def tokens_by_verdict(material: Material) -> Drawing | str:
+def tokens_by_verdict(material: ChartData) -> Drawing | str:
     decided = [o for o in material.raw if o.verdict != "undecided"]
     if not decided:
         return "No raw trace has a decided final verdict."
@@ -150,7 +150,7 @@ def tokens_by_verdict(material: Material) -> Drawing | str:
     return Drawing(figure, caption, rows)
 
 
-def degree(material: Material) -> Drawing | str:
+def degree(material: ChartData) -> Drawing | str:
     graphs = [o for o in material.raw if o.get("average_degree") is not None]
     panels = {
         "Difficulty, as stated": dict(list(analyses.stated_difficulty(graphs).items())[:_MOST_LEVELS]),

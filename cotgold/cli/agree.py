@@ -1,7 +1,7 @@
 """`agree`, `validate` and `families`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,12 +11,13 @@ from cotgold.cli.common import (
     JsonOption,
     WorkspaceOption,
     note,
-    open_store,
+    opened,
+    options,
     print_json,
-    progress_bar,
     say,
 )
 from schemas.errors import InputError
+from schemas.wording import counted
 
 commands = typer.Typer()
 
@@ -28,6 +29,7 @@ SeedOption = Annotated[int, typer.Option(min=0, help="The seed of the resampling
 
 @commands.command()
 def agree(
+    context: typer.Context,
     a: Annotated[str, typer.Argument(metavar="A", help="The reference: a rater's name, or `gold`.")],
     b: Annotated[str, typer.Argument(metavar="B", help="The rater to compare with it.")],
     more: Annotated[
@@ -51,34 +53,20 @@ def agree(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Measure how well raters agree on labels, boundaries, links, answers, the SEP and R."""
-    from agreement import sheets
-    from agreement.records import Agreement, Panel
-    from cotgold.cli.sheets import print_record, print_remarks, print_sheets, say_wrapped
-    from cotgold.jobs import agreement as jobs
+    from cotgold.cli.agreement_output import print_result
 
     if more and (html or details):
         raise InputError("--html and --details compare two raters. Name two.")
-    result: Agreement | Panel
-    with open_store(workspace) as store, progress_bar() as progress:
-        terms: dict[str, Any] = {"include_trained": include_trained, "resamples": resamples, "seed": seed}
-        if more:
-            result = jobs.agree_many(store, [a, b, *more], progress=progress, **terms)
-            title, tables = ", ".join(result.raters), sheets.panel_sheets(result)
-        else:
-            result = jobs.agree(store, a, b, progress=progress, **terms)
-            title, tables = f"{b} against {a}", sheets.agreement_sheets(result, details)
-            if html:
-                note(f"Wrote {jobs.write_agreement_page(store, result, html)}")
-    if as_json:
-        print_record(result)
-        return
-    say_wrapped(f"{title}: {sheets.coverage(result)}")
-    print_sheets(tables)
-    print_remarks(sheets.remarks(result))
+    with opened(workspace) as space:
+        result = space.agree(a, b, *more or (), **options(context, "details"))
+    if html:
+        note(f"Wrote {html}")
+    print_result(result, as_json, details)
 
 
 @commands.command()
 def validate(
+    context: typer.Context,
     name: Annotated[
         str,
         typer.Argument(
@@ -115,7 +103,7 @@ def validate(
     margin: Annotated[
         float, typer.Option(help="How much worse than the baseline is still acceptable.")
     ] = 0.03,
-    least: Annotated[
+    thresholds: Annotated[
         list[str] | None,
         typer.Option(
             "--min", metavar="FIGURE=VALUE", help="A threshold, such as label_kappa=0.6. Repeatable."
@@ -134,34 +122,18 @@ def validate(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Gate a judge against gold. Exit 0: no worse than the baseline; 1: worse; 3: too little evidence."""
-    from cotgold.cli.sheets import print_record, print_validation, validation_markdown
-    from cotgold.jobs import validation
+    from agreement.text import to_markdown
+    from cotgold.cli.agreement_output import print_result
 
     if markdown and as_json:
         raise InputError("Choose one of --markdown and --json.")
-    thresholds = dict(map(_threshold, least or ()))
-    with open_store(workspace) as store, progress_bar() as progress:
-        result = validation.validate(
-            store,
-            name,
-            baseline=baseline,
-            gold=gold,
-            split=split,
-            assisted=assisted,
-            primary=primary,
-            margin=margin,
-            thresholds=thresholds,
-            repeats=repeats,
-            resamples=resamples,
-            seed=seed,
-            progress=progress,
-        )
-    if as_json:
-        print_record(result)
-    elif markdown:
-        say(validation_markdown(result))
+    given = options(context, "markdown", thresholds=dict(map(_threshold, thresholds or ())))
+    with opened(workspace) as space:
+        result = space.validate(name, **given)
+    if markdown:
+        say(to_markdown(result))
     else:
-        print_validation(result)
+        print_result(result, as_json)
     raise typer.Exit({"pass": 0, "fail": EXIT_FAILED, "undecided": EXIT_UNDECIDED}[result.outcome])
 
 
@@ -181,18 +153,9 @@ def families(
     workspace: WorkspaceOption = None,
 ) -> None:
     """List the questions that count as copies of each other, with their splits, or overrule that."""
-    from cotgold.jobs import families as jobs
-    from schemas.wording import counted
-
     named = question_ids or []
-    if (join and separate) or ((join or separate) and not named):
-        raise InputError("Give one of --join and --separate, with the question ids that it is for.")
-    with open_store(workspace) as store:
-        if join:
-            jobs.join_questions(store, named)
-        elif separate:
-            jobs.separate_questions(store, named)
-        found = jobs.list_families(store, named)
+    with opened(workspace) as space:
+        found = space.families(*named, join=join, separate=separate, everything=True)
     shown = [family for family in found if everything or named or len(family.questions) > 1]
     if as_json:
         print_json({"families": [family.model_dump(mode="json") for family in shown]})

@@ -2,9 +2,8 @@
 
 import signal
 from contextlib import suppress
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,9 +13,9 @@ from cotgold.cli.common import (
     JsonOption,
     WorkspaceOption,
     note,
-    open_store,
+    opened,
+    options,
     print_json,
-    progress_bar,
     say,
 )
 from schemas.errors import InputError
@@ -28,12 +27,6 @@ commands.add_typer(audit, name="annotate")
 
 _TERMS = "Terms (a push keeps the last push's)"
 _WHERE = "Where (default: this workspace's `cotgold studio`)"
-
-
-class Choose(StrEnum):
-    RANDOM = "random"
-    UNCERTAIN = "uncertain"
-    DISAGREEMENT = "disagreement"
 
 
 def _term(*flags: str, help: str, **details: Any) -> Any:
@@ -109,16 +102,12 @@ def _share(flag: str, given: str | None) -> float | None:
     raise InputError(f"{flag}: {given!r} is no share. Write it like 0.25, 1/4 or 25%.")
 
 
-def _terms(context: typer.Context) -> dict[str, Any]:
-    """The terms among a command's options."""
-    given = context.params
-    plain = ("judge", "seed", "core", "practice", "sublabels", "links", "length_cap")
-    return {
-        **{name: given[name] for name in plain},
-        **{name: _share(f"--{name}", given[name]) for name in ("blind", "overlap")},
-        "annotators": [name.strip() for names in given["annotator"] or () for name in names.split(",")]
-        or None,
-    }
+def _parsed(context: typer.Context) -> dict[str, Any]:
+    """The options of `plan` or `push`, with shares as numbers and a list of annotators."""
+    given = options(context)
+    people = [name.strip() for names in given["annotators"] or () for name in names.split(",")]
+    shares = {name: _share(f"--{name}", given[name]) for name in ("blind", "overlap")}
+    return given | shares | {"annotators": people or None}
 
 
 @commands.command()
@@ -132,13 +121,9 @@ def studio(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Start a private Label Studio for this workspace, and print where to sign in."""
-    from annotate.studio.server import run_studio
-
-    with open_store(workspace) as store:
-        folder = store.folder / "studio"
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), run_studio(folder, port, note) as server:
+    with suppress(KeyboardInterrupt), opened(workspace) as space, space.studio(port=port) as server:
         say(f"Label Studio is running at {server.url}")
         say(f"  Email:    {server.email}\n  Password: {server.password}")
         note("Leave it running, and in another terminal run `cotgold annotate push`. Ctrl-C stops it.")
@@ -152,7 +137,7 @@ def plan(
     hours: Annotated[
         float, typer.Option(metavar="N", help="The hours that each annotator has.", show_default=False)
     ],
-    annotator: Annotators = None,
+    annotators: Annotators = None,
     judge: Judge = None,
     seed: Seed = None,
     blind: Blind = None,
@@ -166,14 +151,12 @@ def plan(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Turn the hours at hand into numbers of tasks and the intervals to expect. It hands out nothing."""
-    from cotgold.jobs.audit import plan as job
-
-    with open_store(workspace) as store:
-        result = job.plan(store, hours, _terms(context))
+    with opened(workspace) as space:
+        result = space.audit.plan(**_parsed(context))
     if as_json:
         print_json(result.model_dump(mode="json"))
     else:
-        print_plan(result, _terms(context) | {name: context.params[name] for name in ("blind", "overlap")})
+        print_plan(result, options(context, "hours", annotators=_parsed(context)["annotators"]))
 
 
 @audit.command()
@@ -190,20 +173,22 @@ def push(
         ),
     ] = None,
     choose: Annotated[
-        Choose,
+        Literal["random", "uncertain", "disagreement"],
         typer.Option(
             metavar="HOW", help="random, uncertain or disagreement. Only random enters headline figures."
         ),
-    ] = Choose.RANDOM,
+    ] = "random",
     against: Annotated[
         str | None, typer.Option(metavar="NAME", help="The second judge, for --choose disagreement.")
     ] = None,
-    trace: Annotated[list[str] | None, typer.Option(metavar="ID", help="Add this trace. Repeat it.")] = None,
+    traces: Annotated[
+        list[str] | None, typer.Option("--trace", metavar="ID", help="Add this trace. Repeat it.")
+    ] = None,
     without: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Give this person's unfinished tasks to the others."),
     ] = None,
-    annotator: Annotators = None,
+    annotators: Annotators = None,
     judge: Judge = None,
     seed: Seed = None,
     blind: Blind = None,
@@ -220,15 +205,8 @@ def push(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Choose traces and put them in each person's queue. Pushing again changes nothing."""
-    from cotgold.jobs.audit import push as job
-    from cotgold.jobs.audit.delivery import Destination
-
-    choice = job.Choice(method=choose.value, count=count, against=against, traces=tuple(trace or ()))
-    destination = Destination(url=url, token=token, folder=to_files)
-    with open_store(workspace) as store, progress_bar() as progress:
-        pushed = job.push(
-            store, choice, _terms(context), without=without or (), destination=destination, progress=progress
-        )
+    with opened(workspace) as space:
+        pushed = space.audit.push(**_parsed(context))
     if as_json:
         print_json(pushed.model_dump(mode="json"))
     else:
@@ -247,10 +225,8 @@ def pull(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Store what people have submitted, mend slips, and send faulty work back."""
-    from cotgold.jobs.audit import pull as job
-
-    with open_store(workspace) as store, progress_bar() as progress:
-        pulled = job.pull(store, files or (), url=url, token=token, progress=progress)
+    with opened(workspace) as space:
+        pulled = space.audit.pull(*files or (), url=url, token=token)
     if as_json:
         print_json(pulled.model_dump(mode="json"))
     else:
@@ -264,10 +240,8 @@ def pull(
 @audit.command()
 def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Show progress, pace and how much of the pre-labels each person changed, as of the last pull."""
-    from cotgold.jobs.audit import status as job
-
-    with open_store(workspace) as store:
-        result = job.status(store)
+    with opened(workspace) as space:
+        result = space.audit.status()
     if as_json:
         print_json(result.model_dump(mode="json"))
     else:
@@ -286,12 +260,8 @@ def adjudicate(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Put the pulled traces on which people differ in an adjudicator's queue."""
-    from cotgold.jobs.audit import adjudicate as job
-    from cotgold.jobs.audit.delivery import Destination
-
-    destination = Destination(url=url, token=token, folder=to_files)
-    with open_store(workspace) as store, progress_bar() as progress:
-        result = job.adjudicate(store, adjudicator, destination=destination, progress=progress)
+    with opened(workspace) as space:
+        result = space.audit.adjudicate(adjudicator, url=url, token=token, to_files=to_files)
     if as_json:
         print_json(result.model_dump(mode="json"))
         return

@@ -4,16 +4,16 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cotgold.cli.common import console, note, printable, say
+from cotgold.cli.common import note, number, print_table, say
 from schemas.wording import counted
 
 if TYPE_CHECKING:
-    from annotate.progress import Standing
-    from cotgold.jobs.audit.plan import Plan
-    from cotgold.jobs.audit.pull import Pulled, Remark
-    from cotgold.jobs.audit.push import Pushed
-    from cotgold.jobs.audit.queues import Queue
-    from cotgold.jobs.audit.status import Status
+    from annotate.audit.plan import AuditPlan
+    from annotate.audit.projects import Queue
+    from annotate.audit.pull import Pulled, Remark
+    from annotate.audit.push import Pushed
+    from annotate.audit.status import AuditStatus
+    from annotate.progress import Workload
 
 _SHOWN = 20
 
@@ -85,21 +85,9 @@ def print_pulled(pulled: "Pulled", from_files: bool) -> None:
         note(f"\nNext: cotgold agree {shlex.join([pulled.raters[0], pulled.judge])}")
 
 
-def _table(heads: Sequence[str], rows: Iterable[Sequence[object]], names: int = 1) -> None:
-    from rich import box
-    from rich.table import Table
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    for i, head in enumerate(heads):
-        table.add_column(head, justify="left" if i < names else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(printable(str(cell)) for cell in row))
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
     say()
-    console().print(table)
-
-
-def _figure(value: float | None, form: str) -> str:
-    return "-" if value is None else form.format(value)
+    print_table(header, rows, left)
 
 
 def _flags(terms: Mapping[str, Any]) -> Iterable[str]:
@@ -113,7 +101,7 @@ def _flags(terms: Mapping[str, Any]) -> Iterable[str]:
             yield from (f"--{flag}", str(value))
 
 
-def print_plan(plan: "Plan", given: Mapping[str, Any]) -> None:
+def print_plan(plan: "AuditPlan", given: Mapping[str, Any]) -> None:
     say(
         f"A random sample of {plan.count:,} of the {plan.traces:,} traces: {plan.blind:,} blind, "
         f"{plan.core:,} of them in the double-blind core."
@@ -133,11 +121,11 @@ def print_plan(plan: "Plan", given: Mapping[str, Any]) -> None:
                 names[e.figure],
                 e.traces,
                 f"{e.effective_families:.0f}",
-                _figure(e.half_width, "±{:.2f}"),
+                "-" if e.half_width is None else f"±{e.half_width:.2f}",
             ]
             for e in plan.intervals
         ),
-        names=2,
+        left=2,
     )
     if any(e.half_width is None for e in plan.intervals):
         say("A dash: there will be no interval, since that takes 5 blind question families.")
@@ -159,20 +147,20 @@ def print_plan(plan: "Plan", given: Mapping[str, Any]) -> None:
     say(f"  cotgold annotate push {shlex.join(['--count', str(plan.count), *_flags(given)])}")
 
 
-def _progress(head: str, rows: Sequence["Standing"]) -> None:
+def _progress(head: str, rows: Sequence["Workload"]) -> None:
     _table(
         [head, "Done", "Open", "Skipped", "Returned", "Hours", "s/node\nassisted", "s/node\nblind"],
         (
             [
                 *(row.name, row.done, row.open, row.skipped, row.returned, f"{row.hours:.1f}"),
-                *(_figure(seconds, "{:.0f}") for seconds in row.seconds_per_node.values()),
+                *(number(seconds, ".0f") for seconds in row.seconds_per_node.values()),
             ]
             for row in rows
         ),
     )
 
 
-def print_status(status: "Status") -> None:
+def print_status(status: "AuditStatus") -> None:
     say("As of the last pull:")
     _progress("Annotator", status.annotators)
     _progress("Characters", status.lengths)
@@ -183,7 +171,7 @@ def print_status(status: "Status") -> None:
             (
                 [
                     name,
-                    *(_figure(share, "{:.0%}") for share in (c.labels, c.path, c.boundaries, c.links)),
+                    *(number(share, ".0%") for share in (c.labels, c.path, c.boundaries, c.links)),
                     f"{c.untouched} of {c.tasks}",
                 ]
                 for name, c in changes

@@ -1,29 +1,28 @@
-"""What every command shares: the workspace option, the two streams and the progress bar."""
+"""What every command shares: opening the workspace, passing options on, and printing."""
 
 import json
 import os
-import re
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cotgold.cli.progress import progress
+from schemas.wording import printable
+
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from cotgold.store import Store
-    from schemas.protocols import Progress
+    from cotgold.workspace import Workspace
 
 EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2
 EXIT_UNDECIDED = 3
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LOG_SECONDS = 5
+_WHOLE_NAME = 30
 
 
 def _choose_workspace(context: typer.Context, given: Path | None) -> Path:
@@ -44,16 +43,19 @@ WorkspaceOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 
-def open_store(workspace: Path | None) -> "Store":
-    from cotgold.store import Store
+@contextmanager
+def opened(folder: Path | None) -> Iterator["Workspace"]:
+    from cotgold.workspace import Workspace
 
-    assert workspace is not None, "the option's callback always gives a folder"
-    return Store(workspace)
+    with closing(progress), Workspace(folder, progress=progress) as workspace:
+        yield workspace
 
 
-def printable(text: str) -> str:
-    """Users' text without the control characters that would command the terminal."""
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+def options(context: typer.Context, *unused: str, **changed: Any) -> dict[str, Any]:
+    """The command's options as keywords for `Workspace`, which has the same name for each."""
+    names = {option.name for option in context.command.params if option.param_type_name == "option"}
+    names -= {"workspace", "as_json", *unused}
+    return {name: value for name, value in context.params.items() if name in names} | changed
 
 
 def console() -> "Console":
@@ -66,6 +68,7 @@ def console() -> "Console":
 
 def say(text: str = "") -> None:
     """A result, on standard output."""
+    progress.close()
     print(printable(text), flush=True)
 
 
@@ -78,38 +81,23 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-@contextmanager
-def progress_bar() -> Iterator["Progress"]:
-    """A bar on a terminal; elsewhere a line every few seconds and at the end. A total of 0 is unknown."""
-    if not sys.stderr.isatty():
-        yield _ProgressLines()
-        return
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns are aligned left, and the others right."""
+    from rich import box
+    from rich.cells import cell_len
+    from rich.table import Table
 
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-    )
-    with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        tasks: dict[str, progress.TaskID] = {}
-
-        def advance(what: str, done: int, total: int) -> None:
-            if what not in tasks:
-                tasks[what] = bar.add_task(printable(what), total=total or None)
-            bar.update(tasks[what], completed=done, total=total or None)
-
-        yield advance
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    # In a narrow terminal, an interval moves under its value before a name is broken.
+    names = max(cell_len(row[0]) for row in (header, *cells))
+    table.add_column(header[0], width=names if names <= _WHOLE_NAME else None, overflow="fold")
+    for i, name in enumerate(header[1:], 1):
+        table.add_column(name, justify="left" if i < left else "right", overflow="fold")
+    for row in cells:
+        table.add_row(*row)
+    console().print(table)
 
 
-class _ProgressLines:
-    def __init__(self) -> None:
-        self._due = time.monotonic() + _LOG_SECONDS
-
-    def __call__(self, what: str, done: int, total: int) -> None:
-        if 0 < done == total or time.monotonic() >= self._due:
-            note(f"{what}: {done:,}" + (f"/{total:,}" if total else ""))
-            self._due = time.monotonic() + _LOG_SECONDS
+def number(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)

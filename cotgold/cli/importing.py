@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,16 +13,15 @@ from cotgold.cli.common import (
     JsonOption,
     WorkspaceOption,
     note,
-    open_store,
+    opened,
+    options,
     print_json,
-    progress_bar,
     say,
 )
 from schemas.errors import InputError
 
 if TYPE_CHECKING:
     from cotgold.readers.report import ImportReport, SourceReport
-    from cotgold.store import Store
 
 commands = typer.Typer()
 
@@ -66,8 +65,9 @@ EncodingOption = Annotated[
 
 @commands.command("import")
 def import_command(
+    context: typer.Context,
     sources: SourcesArgument,
-    maps: MapOption = None,
+    columns: MapOption = None,
     model: ModelOption = None,
     domain: DomainOption = None,
     license: LicenseOption = None,
@@ -77,14 +77,17 @@ def import_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Store traces. Importing again changes nothing."""
-    with open_store(workspace) as store:
-        report = run_import(store, sources, maps, model, domain, license, use_reply, encoding, as_json)
+    show = _printer("trace", as_json)
+    with reporting_unusable(show), opened(workspace) as space:
+        report = space.import_traces(*sources, **options(context, columns=parse_columns(columns)))
+    show(report)
     if report.skipped:
         raise typer.Exit(EXIT_FAILED)
 
 
 @commands.command("import-labels")
 def import_labels_command(
+    context: typer.Context,
     sources: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="Annotations in the exchange format.")
     ],
@@ -104,41 +107,24 @@ def import_labels_command(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Store annotations made elsewhere, by people, a model or a judge."""
-    from cotgold.jobs.labels import import_labels
-
-    with open_store(workspace) as store:
-        job = partial(import_labels, store, sources, name=name, condition=condition)
-        report = _reported(job, "annotation", as_json)
+    show = _printer("annotation", as_json)
+    with reporting_unusable(show), opened(workspace) as space:
+        report = space.import_labels(*sources, **options(context))
+    show(report)
     if report.skipped:
         raise typer.Exit(EXIT_FAILED)
 
 
-def run_import(
-    store: "Store",
-    sources: Sequence[str],
-    maps: Sequence[str] | None = None,
-    model: str | None = None,
-    domain: str | None = None,
-    license: str | None = None,
-    use_reply: bool = False,
-    encoding: str | None = None,
-    as_json: bool = False,
-) -> "ImportReport":
-    """Import with progress and print the summary. An unusable source raises, after the summary."""
-    from cotgold.jobs.importing import import_traces
+@contextmanager
+def reporting_unusable(show: Callable[["ImportReport"], None]) -> Iterator[None]:
+    """Where a source cannot be used, what the others gave is shown before the error."""
+    from cotgold.readers.report import UnusableSource
 
-    job = partial(
-        import_traces,
-        store,
-        sources,
-        columns=_parse_maps(maps or ()),
-        model=model,
-        domain=domain,
-        license=license,
-        use_reply=use_reply,
-        encoding=encoding,
-    )
-    return _reported(job, "trace", as_json)
+    try:
+        yield
+    except UnusableSource as error:
+        show(error.report)
+        raise
 
 
 def print_import_report(report: "ImportReport", noun: str = "trace") -> None:
@@ -159,27 +145,13 @@ def print_import_report(report: "ImportReport", noun: str = "trace") -> None:
         say(f"{noun.capitalize()}s{under}: {_counts(report, zeros=True)}.")
 
 
-def _reported(job: Callable[..., "ImportReport"], noun: str, as_json: bool) -> "ImportReport":
-    from cotgold.readers.report import UnusableSource
-
-    failure = None
-    try:
-        with progress_bar() as progress:
-            report = job(progress=progress)
-    except UnusableSource as error:
-        report, failure = error.report, error
-    if as_json:
-        print_json(report.to_json())
-    else:
-        print_import_report(report, noun)
-    if failure:
-        raise failure
-    return report
+def _printer(noun: str, as_json: bool) -> Callable[["ImportReport"], None]:
+    return lambda report: print_json(report.to_json()) if as_json else print_import_report(report, noun)
 
 
-def _parse_maps(maps: Sequence[str]) -> dict[str, str]:
+def parse_columns(maps: Sequence[str] | None) -> dict[str, str]:
     columns: dict[str, str] = {}
-    for pair in maps:
+    for pair in maps or ():
         field, sign, column = (part.strip() for part in pair.partition("="))
         if not sign:
             raise InputError(f"--map {pair} is not FIELD=COLUMN. Write it as in --map question=prompt.")

@@ -1,16 +1,14 @@
 """`status`, `show` and `export`: what the workspace holds."""
 
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cotgold.cli.common import JsonOption, WorkspaceOption, console, note, open_store, print_json, say
-from schemas.errors import InputError
+from cotgold.cli.common import JsonOption, WorkspaceOption, console, note, opened, options, print_json, say
 
 if TYPE_CHECKING:
-    from cotgold.store import Store
+    from cotgold.status import Status
 
 commands = typer.Typer()
 
@@ -25,55 +23,31 @@ def status(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Say what the workspace holds: traces, raters and failures."""
-    result: Any
-    with open_store(workspace) as store:
-        if traces:
-            result = lines = store.trace_ids()
-        elif failures:
-            failed = store.failures(store.rater(failures).name)
-            result = [failure.model_dump() for failure in failed]
-            lines = [f"{failure.trace_id}: {failure.stage}: {failure.reason}" for failure in failed]
-        else:
-            result = _contents(store)
-            lines = _describe(result)
+    with opened(workspace) as space:
+        held = space.status(traces=traces, failures=failures)
+    result: Any = held.model_dump()
+    lines = _describe(held)
+    if traces:
+        result = lines = held.trace_ids
+    elif failures:
+        result = [failure.model_dump() for failure in held.failures]
+        lines = [f"{failure.trace_id}: {failure.stage}: {failure.reason}" for failure in held.failures]
     if as_json:
         print_json(result)
     elif lines:
         say("\n".join(lines))
 
 
-def _contents(store: "Store") -> dict[str, Any]:
-    heads = store.heads()
-    raters = [
-        {
-            "name": rater.name,
-            "kind": rater.kind,
-            "annotations": rater.annotations,
-            "invalid": len(store.annotated_ids(rater.name, valid=False)),
-            "failures": len(store.failures(rater.name)),
-            "fingerprint": rater.judge.fingerprint if rater.judge else None,
-        }
-        for rater in store.raters()
-    ]
-    return {
-        "workspace": str(store.folder),
-        "traces": len(heads),
-        "questions": len({head.question_id for head in heads}),
-        "models": dict(sorted(Counter(head.model for head in heads).items())),
-        "raters": raters,
-    }
-
-
-def _describe(contents: dict[str, Any]) -> list[str]:
+def _describe(held: "Status") -> list[str]:
     lines = [
-        f"Workspace: {contents['workspace']}",
-        f"Traces: {contents['traces']:,}, of {contents['questions']:,} questions "
-        f"and {len(contents['models']):,} models",
+        f"Workspace: {held.workspace}",
+        f"Traces: {held.traces:,}, of {held.questions:,} questions and {len(held.models):,} models",
     ]
-    for rater in contents["raters"]:
-        counts = [f"{rater[key]:,} {key}" for key in ("annotations", "invalid", "failures") if rater[key]]
-        lines.append(f"Rater {rater['name']} ({rater['kind']}): {', '.join(counts) or 'nothing yet'}")
-    return lines if contents["traces"] else [*lines, "Next: cotgold run FILE"]
+    for rater in held.raters:
+        counts = {"annotations": rater.annotations, "invalid": rater.invalid, "failures": rater.failures}
+        summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        lines.append(f"Rater {rater.name} ({rater.kind}): {summary or 'nothing yet'}")
+    return lines if held.traces else [*lines, "Next: cotgold run FILE"]
 
 
 @commands.command()
@@ -86,25 +60,13 @@ def show(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show one trace, coloured by label, with its SEP. Nodes count from 0, as in exports."""
-    from cotgold.cli.trace_view import trace_view
-    from cotgold.jobs.raters import default_judge, read_annotations
-
-    with open_store(workspace) as store:
-        trace = store.trace(trace_id)
-        holders = [r.name for r in store.raters() if any(store.annotations(r.name, [trace_id]))]
-        name = by or (holders[0] if len(holders) == 1 else holders and default_judge(store, None, "--by"))
-        annotation = next(read_annotations(store, name, [trace_id]), None) if name else None
-        if annotation is None:
-            failed = [f for r in store.raters() for f in store.failures(r.name) if f.trace_id == trace_id]
-            for failure in failed:
-                note(f"{failure.annotator} failed on this trace: {failure.stage}: {failure.reason}")
-            remedy = f"Try --by {' or '.join(holders)}." if holders else "Run `cotgold judge`."
-            note(f"This trace has no annotation{f' by {name}' if name else ''}. {remedy}")
-    console().print(trace_view(trace, annotation, sep))
+    with opened(workspace) as space:
+        console().print(space.show(trace_id, by=by, sep=sep))
 
 
 @commands.command()
 def export(
+    context: typer.Context,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.jsonl", help="The file to write.")],
     traces: Annotated[bool, typer.Option("--traces", help="Export the traces.")] = False,
     by: Annotated[
@@ -116,12 +78,6 @@ def export(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write traces, or one rater's annotations with their metrics, as JSON Lines."""
-    from cotgold.jobs.exporting import export_annotations, export_traces
-
-    if traces == bool(by):
-        raise InputError("Say what to export: either --traces or --by NAME.")
-    with open_store(workspace) as store:
-        count = export_annotations(store, by, output, invalid) if by else export_traces(store, output)
-        if by and not invalid and (left := store.annotated_ids(by, valid=False)):
-            note(f"Left out {len(left):,} invalid annotations; export them with --invalid.")
+    with opened(workspace) as space:
+        count = space.export(**options(context))
     note(f"Wrote {count:,} {'annotations' if by else 'traces'} to {output}")

@@ -1,5 +1,6 @@
 """`release`, `verify` and `import-release`."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,17 +12,17 @@ from cotgold.cli.common import (
     JsonOption,
     WorkspaceOption,
     note,
-    open_store,
+    opened,
+    options,
     print_json,
-    progress_bar,
     say,
 )
-from schemas.errors import InputError
+from cotgold.cli.progress import progress
+from schemas.wording import counted
 
 if TYPE_CHECKING:
-    from cotgold.jobs.releases import BuiltRelease
-    from release.hub import Pushed
     from release.manifest import Manifest
+    from release.versions import BuiltRelease
 
 commands = typer.Typer()
 
@@ -43,6 +44,7 @@ def _option(flag: str, panel: str, text: str, metavar: str | None = None, **more
 
 @commands.command()
 def release(
+    context: typer.Context,
     version: Annotated[
         str,
         typer.Argument(metavar="VERSION", help="Such as 1.0.0. Only the version `draft` is ever replaced."),
@@ -75,7 +77,7 @@ def release(
         int, _option("--u-over", _ROWS, "U counts traces with over N answer nodes.", "N", min=0)
     ] = 1,
     title: Annotated[str | None, _option("--title", _CARD, "The dataset's title.", "TEXT")] = None,
-    author: Annotated[
+    authors: Annotated[
         list[str] | None, _option("--author", _CARD, "For the citation. Repeat for several.", "NAME")
     ] = None,
     labels_license: Annotated[
@@ -96,41 +98,17 @@ def release(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Build and verify a version of the Hugging Face dataset, and publish it if asked."""
-    from cotgold.jobs.release_material import Choice
-    from cotgold.jobs.releases import ReleaseOptions, build_release
-    from cotgold.readers.text import read_text
-    from release import hub
-    from release.reading import open_release
-
-    if public and push is None:
-        raise InputError("--public says who may see what is pushed. Add --push OWNER/NAME, or leave it out.")
-    if push is not None:
-        hub.check_push(push, version)
-    if title is not None and not title.strip():
-        raise InputError("--title is empty. Give a title, or leave it out.")
-    card = {
-        "title": title,
-        "authors": author or None,
-        "labels_license": labels_license,
-        "about": read_text(about).strip() if about else None,
-    }
-    options = ReleaseOptions(
-        Choice(judge, silver or (), include_unlicensed, skip_problems),
-        {name: value for name, value in card.items() if value is not None},
-        min_questions,
-        u_over,
-    )
-    with open_store(workspace) as store, progress_bar() as progress:
-        built = build_release(store, version, out, options, reuse=push is not None, progress=progress)
+    with opened(workspace) as space:
+        built = space.build_release(version, **options(context))
     _warn(built)
     if not as_json:
         say(f"{'The draft' if version == 'draft' else f'Version {version}'} is in {built.folder}")
         _say_subsets(built.manifest)
-    pushed = hub.push(open_release(built.folder), push, public) if push else None
+    pushed = built.pushed
     if pushed and pushed.private and public:
         note(f"{push} was private already, and stays so. Make it public in its settings on the Hub.")
     if as_json:
-        print_json(_as_json(built, pushed))
+        print_json(_as_json(built))
     elif pushed:
         done = "The Hub has this version already" if pushed.already else "Pushed"
         say(f"{done} ({'private' if pushed.private else 'public'}): {pushed.url}")
@@ -142,10 +120,10 @@ def release(
 @commands.command()
 def verify(source: SourceArgument, as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Check a release's files and annotations, and compute its figures again from its rows."""
-    from cotgold.jobs.releases import verify_release
+    import cotgold
 
-    with progress_bar() as progress:
-        found = verify_release(source, progress)
+    with closing(progress):
+        found = cotgold.verify(source, progress=progress)
     if as_json:
         print_json({"sound": found.sound, **found.model_dump(mode="json")})
     elif found.sound:
@@ -167,11 +145,8 @@ def verify(source: SourceArgument, as_json: JsonOption = False, workspace: Works
 @commands.command("import-release")
 def import_release(source: SourceArgument, workspace: WorkspaceOption = None) -> None:
     """Fill an empty workspace from a release: its traces, labels, gold and splits."""
-    from cotgold.jobs import release_import
-    from schemas.wording import counted
-
-    with open_store(workspace) as store, progress_bar() as progress:
-        done = release_import.import_release(store, source, progress)
+    with opened(workspace) as space:
+        done = space.import_release(source)
     what = f"{counted(done.traces, 'trace')} and {counted(done.annotations, 'annotation')}"
     say(f"Imported version {done.manifest.version}: {what}.")
 
@@ -201,9 +176,9 @@ def _say_subsets(manifest: "Manifest") -> None:
         say(f"  {subset:<18} {line}")
 
 
-def _as_json(built: "BuiltRelease", pushed: "Pushed | None") -> dict[str, Any]:
+def _as_json(built: "BuiltRelease") -> dict[str, Any]:
     stated = built.manifest.model_dump(
         include={"version", "judge", "subsets", "left_out", "previous", "changes"}
     )
-    where = {"url": pushed.url, "private": pushed.private} if pushed else None
+    where = built.pushed.model_dump(include={"url", "private"}) if built.pushed else None
     return stated | {"folder": str(built.folder), "digest": built.digest, "pushed": where}

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from cotgold.cli.benchmark import print_leaderboard
-from cotgold.cli.common import EXIT_FAILED, WorkspaceOption, note, open_store, progress_bar, say
+from cotgold.cli.common import EXIT_FAILED, WorkspaceOption, opened, options, say
 from cotgold.cli.importing import (
     DomainOption,
     EncodingOption,
@@ -16,7 +16,9 @@ from cotgold.cli.importing import (
     ModelOption,
     SourcesArgument,
     UseReplyOption,
-    run_import,
+    parse_columns,
+    print_import_report,
+    reporting_unusable,
 )
 from cotgold.cli.judge import (
     JudgeOption,
@@ -25,23 +27,23 @@ from cotgold.cli.judge import (
     RedoOption,
     SepModeOption,
     WorkersOption,
-    judge_and_report,
+    print_judge_run,
 )
-from schemas.errors import InputError
 
 commands = typer.Typer()
 
 
 @commands.command()
 def run(
+    context: typer.Context,
     sources: SourcesArgument,
-    spec: JudgeOption = "local",
+    judge: JudgeOption = "local",
     name: NameOption = None,
     sep_mode: SepModeOption = None,
     redo: RedoOption = False,
     max_cost: MaxCostOption = None,
     workers: WorkersOption = None,
-    maps: MapOption = None,
+    columns: MapOption = None,
     model: ModelOption = None,
     domain: DomainOption = None,
     license: LicenseOption = None,
@@ -50,34 +52,27 @@ def run(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Import, judge, rank, and write a report and a draft dataset, in one go."""
-    from cotgold.jobs.releases import write_draft
-    from cotgold.jobs.report import build_report
+    from cotgold import ImportReport, JudgeRun
 
-    with open_store(workspace) as store:
-        imported = run_import(store, sources, maps, model, domain, license, use_reply, encoding)
-        if not store.trace_ids():
-            raise InputError(
-                "No trace was stored, so there is nothing to judge. Mend the records named above."
-            )
-        judged = judge_and_report(
-            store, spec, name, sep_mode=sep_mode, redo=redo, max_cost=max_cost, workers=workers
+    def after_step(step: ImportReport | JudgeRun) -> None:
+        if isinstance(step, ImportReport):
+            print_import_report(step)
+        else:
+            print_judge_run(step, max_cost)
+
+    with reporting_unusable(print_import_report), opened(workspace) as space:
+        result = space.run(
+            *sources, **options(context, columns=parse_columns(columns), after_step=after_step)
         )
-        if not judged.judged + judged.already:
-            raise typer.Exit(EXIT_FAILED)
-        with progress_bar() as progress:
-            report = build_report(store, judged.name, progress=progress)
-        try:
-            with progress_bar() as progress:
-                draft = _short(write_draft(store, judged.name, progress=progress))
-        except InputError as error:
-            note(f"No draft dataset was written. {error}")
-            draft = "none"
+    if not (result.leaderboard and result.report):
+        raise typer.Exit(EXIT_FAILED)
     say()
-    print_leaderboard(report.board)
+    print_leaderboard(result.leaderboard)
     flag = "" if workspace == Path("cotgold-workspace") else f" -w {shlex.quote(str(workspace))}"
-    say(f"\nReport:        {_short(report.path)}\nDraft dataset: {draft}")
+    say(f"\nReport:        {_short(result.report)}")
+    say(f"Draft dataset: {_short(result.draft) if result.draft else 'none'}")
     say(f"Next, check the judge: `cotgold studio{flag}`, then `cotgold annotate push{flag}`.")
-    if imported.skipped or judged.failures or judged.deferred:
+    if result.imported.skipped or result.judged.failures or result.judged.deferred:
         raise typer.Exit(EXIT_FAILED)
 
 

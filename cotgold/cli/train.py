@@ -7,16 +7,17 @@ import typer
 from cotgold.cli.common import (
     JsonOption,
     WorkspaceOption,
-    console,
     note,
-    open_store,
+    number,
+    opened,
     print_json,
-    progress_bar,
+    print_table,
     say,
 )
+from schemas.wording import counted
 
 if TYPE_CHECKING:
-    from cotgold.jobs.training import Training
+    from cotgold.training import FigureChange, Training
 
 commands = typer.Typer()
 
@@ -39,10 +40,8 @@ def train(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Refit the embedded judge on the workspace's corrections. It never learns from the test split."""
-    from cotgold.jobs.training import train_judge
-
-    with open_store(workspace) as store, progress_bar() as progress:
-        result = train_judge(store, name, source, base=base, replace=replace, progress=progress)
+    with opened(workspace) as space:
+        result = space.train(name, source, base=base, replace=replace)
     if as_json:
         print_json(result.model_dump(mode="json"))
     else:
@@ -53,10 +52,6 @@ def train(
 
 
 def _print(result: "Training") -> None:
-    from rich.table import Column, Table
-
-    from agreement.figures import FIGURES
-
     say(f"{result.name}: learnt from {result.source}, on top of {result.base}.")
     say(f"Learnt from: {_size(result.traces, result.questions)}")
     if result.held_out:
@@ -64,23 +59,23 @@ def _print(result: "Training") -> None:
     for reason, count in result.left_out.items():
         say(f"Left out: {count:,} {reason}")
     if result.figures:
-        headings = (Column(text, justify="right") for text in ("Before", "After", "Change", "95% interval"))
-        table = Table("Held out", *headings, box=None, pad_edge=False)
-        for name, (before, after, change) in (
-            (k, (v.before, v.after, v.change)) for k, v in result.figures.items()
-        ):
-            interval = "-" if change.low is None else f"{change.low:+.3f} to {change.high:+.3f}"
-            values = _number(before.value), _number(after.value), _number(change.value, "+")
-            table.add_row(FIGURES[name].title, *values, interval)
         say()
-        console().print(table)
+        print_table(
+            ["Held out", "Before", "After", "Change", "95% interval"], map(_row, result.figures.items())
+        )
         say()
     say(f"Saved: {result.file}")
 
 
 def _size(traces: int, questions: int) -> str:
-    return f"{traces:,} trace{'s' * (traces != 1)} of {questions:,} question{'s' * (questions != 1)}"
+    return f"{counted(traces, 'trace')} of {counted(questions, 'question')}"
 
 
-def _number(value: float | None, sign: str = "") -> str:
-    return "-" if value is None else f"{value:{sign}.3f}"
+def _row(item: tuple[str, "FigureChange"]) -> list[str]:
+    from agreement.statistics import FIGURES
+
+    name, figure = item
+    change = figure.change
+    interval = "-" if change.low is None else f"{change.low:+.3f} to {change.high:+.3f}"
+    values = number(figure.before.value, ".3f"), number(figure.after.value, ".3f")
+    return [FIGURES[name].title, *values, number(change.value, "+.3f"), interval]

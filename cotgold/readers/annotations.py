@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from cotgold.readers.columns import name_key
-from cotgold.readers.rows import FieldFault, brief
 from schemas.annotation import GOLD, Annotation
+from schemas.files.rows import FieldFault, brief
 from schemas.provenance import Audit
 from schemas.record import field_faults
 from schemas.taxonomy import Condition

@@ -7,8 +7,8 @@ from cotgold.readers.columns import UNCLEAR_NAMES, USUAL_NAMES, Cell, Columns, n
 from cotgold.readers.harnesses import find_layout
 from cotgold.readers.markers import split_reasoning
 from cotgold.readers.replies import read_request
-from cotgold.readers.rows import FieldFault
 from cotgold.readers.values import as_truth
+from schemas.files.rows import FieldFault
 
 # A column called `reasoning` or `thinking` may hold the request's setting.
 _SETTINGS = {"on", "off", "true", "false", "enabled", "disabled", "none", "minimal", "low", "medium", "high"}

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cotgold.readers.rows import FieldFault, Problem, Row, Spoiled
-from cotgold.readers.text import check_depth
 from schemas.errors import InputError
+from schemas.files.json_stream import check_depth
+from schemas.files.rows import FieldFault, Problem, Row, Spoiled
 
 _BATCH = 32
 

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from cotgold.readers.rows import FieldFault, brief, is_blank
 from schemas.errors import InputError
+from schemas.files.rows import FieldFault, brief, is_blank
 
 # The usual names of each field, best first. Case, spaces and punctuation do not count.
 USUAL_NAMES = {

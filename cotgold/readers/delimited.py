@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-from cotgold.readers.encoding import open_text, undecoded
-from cotgold.readers.rows import Problem, Row, Spoiled
-from cotgold.readers.sheets import CELL_LIMIT, CUT_BY_EXCEL
-from cotgold.readers.tables import HEADER_WITHIN, Line, header_score, read_table
-from cotgold.readers.text import MAX_RECORD_CHARS, TOO_LONG
+from cotgold.readers.tables import HEADER_WITHIN, TableLine, header_score, read_table
+from cotgold.readers.xlsx import CELL_LIMIT, CUT_BY_EXCEL
 from schemas.errors import InputError
+from schemas.files.encoding import open_text, undecoded
+from schemas.files.json_stream import MAX_RECORD_CHARS, TOO_LONG
+from schemas.files.rows import Problem, Row, Spoiled
 
 _SEPARATORS = ",;\t|"
 _SAMPLE = 1 << 20
@@ -48,7 +48,7 @@ def _separator(sample: list[str], mapping: Mapping[str, str]) -> tuple[str, bool
     return best[1:]
 
 
-def _lines(file: TextIO, separator: str, spaced: bool, line_end: str) -> Iterator[Line | Problem]:
+def _lines(file: TextIO, separator: str, spaced: bool, line_end: str) -> Iterator[TableLine | Problem]:
     reader = csv.reader(_bounded(file), delimiter=separator, skipinitialspace=spaced, strict=True)
     while True:
         where = f"line {reader.line_num + 1}"
@@ -62,7 +62,7 @@ def _lines(file: TextIO, separator: str, spaced: bool, line_end: str) -> Iterato
         if fault := next(filter(None, map(undecoded, cells)), None):
             yield Problem(where, "", fault)
         elif reader.line_num > 1 or not _EXCEL_HINT.fullmatch(separator.join(cells)):
-            yield Line(where, [_cell(cell, line_end) for cell in cells])
+            yield TableLine(where, [_cell(cell, line_end) for cell in cells])
 
 
 def _bounded(file: TextIO) -> Iterator[str]:

@@ -11,9 +11,9 @@ from backports.zstd import ZstdError, zipfile
 
 from cotgold.readers.columns import known_fields, names_a_question
 from cotgold.readers.harnesses import find_layout
-from cotgold.readers.rows import FieldFault, OtherFile, Problem, Row, dig, objects
-from cotgold.readers.text import MAX_RECORD_CHARS, TOO_LONG, parse_json, read_json, read_json_rows
 from schemas.errors import InputError
+from schemas.files.json_stream import MAX_RECORD_CHARS, TOO_LONG, parse_json, read_json, read_json_rows
+from schemas.files.rows import FieldFault, OtherFile, Problem, Row, dig, objects
 
 _DAMAGE = (zipfile.BadZipFile, ZstdError, zlib.error, FieldFault, EOFError, RuntimeError, OSError, KeyError)
 _LM_EVAL_NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+\d)\.jsonl?(\.\w+)?")

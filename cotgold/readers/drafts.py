@@ -11,16 +11,16 @@ from cotgold.readers.assignment import Assignment
 from cotgold.readers.columns import USUAL_NAMES, Cell, name_key
 from cotgold.readers.replies import (
     Conversation,
-    Reply,
+    ModelOutput,
     is_conversation,
     is_placeholder,
     only_summarises,
     read_conversation,
     read_request,
 )
-from cotgold.readers.rows import FieldFault, brief, dig, is_blank
 from cotgold.readers.samples import own_item, split_samples, unsplit_samples
 from cotgold.readers.values import as_name, as_text, says_missing, unpacked
+from schemas.files.rows import FieldFault, brief, dig, is_blank
 from schemas.record import gather_metadata
 from schemas.trace import Trace
 
@@ -51,7 +51,7 @@ class Options:
 class Draft:
     fields: dict[str, Any]
     metadata: dict[str, Any]
-    reply: Reply
+    reply: ModelOutput
     columns: dict[str, str]
     """Where each field came from."""
     notes: list[str] = field(default_factory=list)
@@ -95,7 +95,7 @@ def _exported(record: dict[str, Any], options: Options) -> Draft:
     if fields["model"] == "unknown":
         del fields["model"]
     columns = {name: name for name in USUAL_NAMES if name in fields and name != "messages"}
-    reply = Reply(fields.pop("reasoning"), fields.pop("response"))
+    reply = ModelOutput(fields.pop("reasoning"), fields.pop("response"))
     known = gather_metadata(Trace, fields)
     return _with_defaults(Draft(known, known.pop("metadata"), reply, columns), options)
 
@@ -191,7 +191,7 @@ class _Reading:
         listed = self._assignment.all.listed()
         return FieldFault("question", f"is missing; add it, or --map question=COLUMN (there are: {listed})")
 
-    def _replies(self, conversation: Conversation) -> tuple[list[Reply], bool]:
+    def _replies(self, conversation: Conversation) -> tuple[list[ModelOutput], bool]:
         said, thought = self._cells.get("response"), self._cells.get("reasoning")
         chat = self._cells.get("messages")
         spoken = conversation.reply if not said or is_blank(said.value) else None

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from cotgold.readers.delimited import read_delimited
 from cotgold.readers.documents import read_document, read_inspect_archive
-from cotgold.readers.encoding import find_encoding, open_bytes, open_text
 from cotgold.readers.markers import template_turns
-from cotgold.readers.rows import OtherFile, Problem, Row
-from cotgold.readers.sheets import read_workbook
-from cotgold.readers.text import read_text
+from cotgold.readers.xlsx import read_workbook
 from schemas.errors import InputError
+from schemas.files.encoding import find_encoding, open_bytes, open_text
+from schemas.files.json_stream import read_text
+from schemas.files.rows import OtherFile, Problem, Row
 
 MAX_WORKBOOK_BYTES = 500_000_000
 
@@ -32,7 +32,7 @@ _REFUSED = {
 
 
 @dataclass
-class Source:
+class SourceFile:
     """A file to read. It can be read more than once."""
 
     name: str

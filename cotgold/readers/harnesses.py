@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from cotgold.readers.columns import USUAL_NAMES, Cell, Columns
 from cotgold.readers.replies import is_conversation, read_request
-from cotgold.readers.rows import FieldFault, brief, dig, objects
 from cotgold.readers.values import as_truth
+from schemas.files.rows import FieldFault, brief, dig, objects
 
 Record = dict[str, Any]
 

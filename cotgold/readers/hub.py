@@ -11,12 +11,12 @@ from typing import Any
 from huggingface_hub.errors import RevisionNotFoundError
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
-from cotgold.readers.formats import Source
-from cotgold.readers.rows import objects
-from cotgold.readers.sources import DATA_FILE, HUB_PREFIX, NOT_DATA, release_refusal
-from release.hub import hub_api
+from cotgold.readers.file_names import DATA_FILE, HUB_PREFIX, NOT_DATA, release_refusal
+from cotgold.readers.formats import SourceFile
+from release.hub_client import hub_api
 from release.manifest import MANIFEST
 from schemas.errors import InputError
+from schemas.files.rows import objects
 from schemas.protocols import Progress
 
 Splits = dict[str, list[str]]
@@ -32,7 +32,7 @@ _SPLIT_WORDS = {
 }
 
 
-def hub_sources(name: str, progress: Progress) -> list[Source]:
+def hub_sources(name: str, progress: Progress) -> list[SourceFile]:
     parts = _NAME.fullmatch(name)
     if not parts:
         raise InputError(
@@ -49,11 +49,11 @@ def hub_sources(name: str, progress: Progress) -> list[Source]:
             raise release_refusal(f"{repo}@{revision or 'VERSION'}")
         configs = info.card_data.get("configs") if info.card_data else None
         chosen = _choose(repo, objects(configs), files, config, split)
-        sources: list[Source] = []
+        sources: list[SourceFile] = []
         for file in chosen:
             progress("Downloading", len(sources), len(chosen))
             path = api.hf_hub_download(repo, file, repo_type="dataset", revision=info.sha)
-            sources.append(Source(f"{HUB_PREFIX}{repo}/{file}", Path(path)))
+            sources.append(SourceFile(f"{HUB_PREFIX}{repo}/{file}", Path(path)))
         progress("Downloading", len(chosen), len(chosen))
     return sources
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from cotgold.readers.columns import SAMPLE_NAMES, name_key
 from cotgold.readers.drafts import Draft
-from cotgold.readers.rows import is_blank
+from schemas.files.rows import is_blank
 from schemas.record import digest
 from schemas.trace import MAX_TEXT_CHARS, Trace
 

@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from cotgold.readers.rows import brief
+from schemas.files.rows import brief
 from schemas.trace import Trace
 
 _EXAMPLES = 3

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cotgold.readers.markers import Marking, opens_with_marker, split_reasoning, template_turns
-from cotgold.readers.rows import FieldFault, brief, dig, is_blank, objects
+from schemas.files.rows import FieldFault, brief, dig, is_blank, objects
 
 _ROLES = {
     **dict.fromkeys(("user", "human", "prompter"), "user"),
@@ -35,7 +35,7 @@ _TOKEN_PATHS = (
 
 
 @dataclass
-class Reply:
+class ModelOutput:
     """One sample from a model."""
 
     reasoning: str = ""
@@ -55,7 +55,7 @@ class Conversation:
     """The last question that was answered, or else the last one asked."""
 
     question: str = ""
-    reply: Reply | None = None
+    reply: ModelOutput | None = None
     system: str = ""
     earlier: list[dict[str, str]] = field(default_factory=list)
     has_media: bool = False
@@ -121,10 +121,10 @@ def is_samples(value: Any) -> bool:
     return not any(item.get("type") not in (None, "message") or "thought" in item for item in objects(value))
 
 
-def read_replies(value: Any, column: str) -> list[Reply]:
+def read_replies(value: Any, column: str) -> list[ModelOutput]:
     """The samples in a text, a message, a provider's response or a list of any of these."""
     if is_blank(value):
-        return [Reply()]
+        return [ModelOutput()]
     if isinstance(value, str):
         return [_from_text(value)]
     if is_samples(value):
@@ -133,9 +133,9 @@ def read_replies(value: Any, column: str) -> list[Reply]:
         reply = (
             read_conversation(value).reply if is_conversation(value) else _from_message({"content": value})
         )
-        return [reply or Reply()]
+        return [reply or ModelOutput()]
     if not isinstance(value, dict):
-        return [Reply(text=str(getattr(value, "text", value)))]
+        return [ModelOutput(text=str(getattr(value, "text", value)))]
     if value.get("error"):
         message = dig(value, "error", "message") or value["error"]
         raise FieldFault(column, f"the request failed ({brief(message, 80)}); run it again")
@@ -151,7 +151,7 @@ def read_replies(value: Any, column: str) -> list[Reply]:
     return replies
 
 
-def _from_response(body: dict[str, Any], column: str) -> list[Reply]:
+def _from_response(body: dict[str, Any], column: str) -> list[ModelOutput]:
     for key in ("choices", "candidates", "outputs"):
         if isinstance(body.get(key), list):
             return read_replies(body[key], column)
@@ -174,11 +174,11 @@ def _finish_reason(body: dict[str, Any]) -> Any:
     return dig(body, "incomplete_details", "reason") or next(filter(None, map(body.get, keys)), None)
 
 
-def _from_text(text: str) -> Reply:
-    return Reply(*split_reasoning(text))
+def _from_text(text: str) -> ModelOutput:
+    return ModelOutput(*split_reasoning(text))
 
 
-def _from_turns(turns: list[dict[str, Any]]) -> Reply:
+def _from_turns(turns: list[dict[str, Any]]) -> ModelOutput:
     """Between tool calls a model thinks several times, and its last words are the reply."""
     replies = [_from_message(turn) for turn in turns]
     return replace(
@@ -191,8 +191,8 @@ def _from_turns(turns: list[dict[str, Any]]) -> Reply:
     )
 
 
-def _from_message(message: dict[str, Any], split: bool = True) -> Reply:
-    reply = Reply()
+def _from_message(message: dict[str, Any], split: bool = True) -> ModelOutput:
+    reply = ModelOutput()
     thoughts: list[str] = []
     texts: list[str] = []
     for block in _blocks(message):
@@ -210,7 +210,7 @@ def _from_message(message: dict[str, Any], split: bool = True) -> Reply:
     return reply
 
 
-def _reasoning_fields(message: dict[str, Any], reply: Reply) -> list[str]:
+def _reasoning_fields(message: dict[str, Any], reply: ModelOutput) -> list[str]:
     """The fields beside `content`. OpenRouter's details say whether its `reasoning` is a summary."""
     details = objects(message.get("reasoning_details"))
     raw, summary = (_texts(details, key) for key in ("text", "summary"))
@@ -224,7 +224,7 @@ def _reasoning_fields(message: dict[str, Any], reply: Reply) -> list[str]:
     return found
 
 
-def _read_block(block: dict[str, Any], reply: Reply, thoughts: list[str], texts: list[str]) -> None:
+def _read_block(block: dict[str, Any], reply: ModelOutput, thoughts: list[str], texts: list[str]) -> None:
     kind = block.get("type")
     if kind == "message":
         texts += _texts(_blocks(block), "text")

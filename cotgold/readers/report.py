@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from cotgold.readers.rows import Problem
 from schemas.errors import InputError
+from schemas.files.rows import Problem
 
 _COUNTS = ("stored", "updated", "unchanged", "skipped")
 

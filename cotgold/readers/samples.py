@@ -6,21 +6,21 @@ from typing import Any
 
 from cotgold.readers.columns import Cell, name_key
 from cotgold.readers.markers import opens_with_marker, split_reasoning
-from cotgold.readers.replies import Reply, is_samples, read_replies
-from cotgold.readers.rows import FieldFault, brief, is_blank
+from cotgold.readers.replies import ModelOutput, is_samples, read_replies
 from cotgold.readers.values import as_text, unpacked
+from schemas.files.rows import FieldFault, brief, is_blank
 
 _PLURALS = {"responses", "completions", "generations", "outputs", "reasonings", "thinkingtrajectories"}
 
 
-def unsplit_samples(said: Cell) -> tuple[list[Reply], bool]:
+def unsplit_samples(said: Cell) -> tuple[list[ModelOutput], bool]:
     """The replies in a column that holds the model's whole output, and whether it is a list of samples."""
     said = _listed(said)
     replies = read_replies(as_text(said) if isinstance(said.value, str) else said.value, said.column)
     return replies, len(replies) > 1 or is_samples(said.value)
 
 
-def split_samples(thought: Cell, said: Cell | None, notes: list[str]) -> tuple[list[Reply], bool]:
+def split_samples(thought: Cell, said: Cell | None, notes: list[str]) -> tuple[list[ModelOutput], bool]:
     """The same for reasoning that has a column of its own, where it stays untouched."""
     thought, said = _listed(thought), _listed(said or Cell("response", None))
     if not isinstance(thought.value, list):
@@ -58,14 +58,14 @@ def _is_packed(text: str) -> bool:
     return text.startswith(("['", '["')) and split_reasoning(text[2:]).marking != "none"
 
 
-def _pair(thought: Cell, said: Cell, notes: list[str]) -> Reply:
+def _pair(thought: Cell, said: Cell, notes: list[str]) -> ModelOutput:
     if not isinstance(thought.value, str | None):
         raise FieldFault(thought.column, f"{brief(thought.value)} is not text; give the reasoning as text")
     reasoning = as_text(thought)
     if isinstance(said.value, dict):
         reply = read_replies(said.value, said.column)[0]
         return replace(reply, reasoning=reasoning, marking="none", withheld=False)
-    reply = Reply(reasoning, as_text(said))
+    reply = ModelOutput(reasoning, as_text(said))
     if opens_with_marker(reasoning) and name_key(thought.column) == "reasoning":
         notes.append(
             f"{thought.column} starts with a marker and is kept whole, as offsets hang on it; to split it, "
@@ -73,7 +73,9 @@ def _pair(thought: Cell, said: Cell, notes: list[str]) -> Reply:
         )
     elif opens_with_marker(reasoning):
         parts = split_reasoning(reasoning)
-        reply = Reply(parts.reasoning, reply.text or parts.reply, "both" if reply.text else parts.marking)
+        reply = ModelOutput(
+            parts.reasoning, reply.text or parts.reply, "both" if reply.text else parts.marking
+        )
     if opens_with_marker(reply.text):
         parts = split_reasoning(reply.text)
         if parts.reasoning == reply.reasoning.strip():

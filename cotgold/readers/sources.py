@@ -12,22 +12,17 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from cotgold.readers.documents import evalscope_twin
-from cotgold.readers.formats import Source
+from cotgold.readers.file_names import DATA_FILE, HUB_PREFIX, NOT_DATA, release_refusal
+from cotgold.readers.formats import SourceFile
 from release.manifest import MANIFEST
 from schemas.errors import InputError
 from schemas.protocols import Progress, no_progress
-
-HUB_PREFIX = "hf:"
-DATA_FILE = re.compile(
-    r".*\.(jsonl|ndjson|json|csv|tsv|xlsx|xlsm|xls|ods|parquet|arrow|eval)(\.(gz|bz2|xz|zst))?", re.IGNORECASE
-)
-NOT_DATA = {"dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json"}
 
 
 @contextmanager
 def open_sources(
     names: Sequence[str | Path], workspace: Path, progress: Progress = no_progress
-) -> Iterator[list[Source]]:
+) -> Iterator[list[SourceFile]]:
     """Every file once. A name that leads nowhere raises before anything is read."""
     if isinstance(names, str | Path):
         names = [names]
@@ -37,14 +32,14 @@ def open_sources(
             from cotgold.readers.hub import hub_sources
 
             found[name] = hub_sources(str(name), progress)
-        sources: dict[Path, Source] = {}
+        sources: dict[Path, SourceFile] = {}
         for source in (source for name in names for source in found[name]):
             sources.setdefault(source.path.resolve(), source)
         yield list(sources.values())
 
 
 @contextmanager
-def open_files(names: Sequence[str | Path]) -> Iterator[list[Source]]:
+def open_files(names: Sequence[str | Path]) -> Iterator[list[SourceFile]]:
     """As `open_sources`, for files and pipes only."""
     names = [names] if isinstance(names, str | Path) else names
     for name in names:
@@ -56,15 +51,11 @@ def open_files(names: Sequence[str | Path]) -> Iterator[list[Source]]:
         yield sources
 
 
-def release_refusal(name: str) -> InputError:
-    return InputError(f"{name} is a cotgold release. Import it with `cotgold import-release {name}`.")
-
-
 def _is_hub(name: str | Path) -> bool:
     return isinstance(name, str) and name.startswith(HUB_PREFIX)
 
 
-def _local(name: str | Path, workspace: Path, stack: ExitStack) -> list[Source]:
+def _local(name: str | Path, workspace: Path, stack: ExitStack) -> list[SourceFile]:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib's raises for an unknown user
     if name == "-" or path.is_fifo() or path.is_char_device():
         return [_spooled(name, stack)]
@@ -74,7 +65,7 @@ def _local(name: str | Path, workspace: Path, stack: ExitStack) -> list[Source]:
         for folder in list(path.absolute().parents)[:3]:
             if _is_release(folder) and (path.suffix == ".parquet" or path.name == MANIFEST):
                 raise release_refusal(os.path.relpath(folder))
-        return [Source(str(name), path)]
+        return [SourceFile(str(name), path)]
     # Windows shells and quotes leave a pattern as it is.
     if matches := sorted(glob.glob(str(path), recursive=True)) if re.search(r"[*?]", str(name)) else []:  # noqa: PTH207
         return [
@@ -99,7 +90,7 @@ def _hint(name: str, path: Path) -> str:
     return f"Check the path. A Hugging Face dataset is written {HUB_PREFIX}OWNER/NAME."
 
 
-def _spooled(name: str | Path, stack: ExitStack) -> Source:
+def _spooled(name: str | Path, stack: ExitStack) -> SourceFile:
     """A pipe can be read only once."""
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "piped")
     with (
@@ -107,14 +98,14 @@ def _spooled(name: str | Path, stack: ExitStack) -> Source:
         nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as pipe,
     ):
         shutil.copyfileobj(pipe, out)
-    return Source("standard input" if name == "-" else str(name), copy)
+    return SourceFile("standard input" if name == "-" else str(name), copy)
 
 
 def _is_release(folder: Path) -> bool:
     return (folder / MANIFEST).is_file() and any(folder.glob("**/*.parquet"))
 
 
-def _folder(folder: Path, workspace: Path) -> list[Source]:
+def _folder(folder: Path, workspace: Path) -> list[SourceFile]:
     if _is_release(folder):
         raise release_refusal(str(folder))
     paths = []
@@ -133,7 +124,7 @@ def _folder(folder: Path, workspace: Path) -> list[Source]:
         raise InputError(
             f"{folder} holds no JSON Lines, JSON, CSV, TSV, xlsx, Parquet or Inspect file. Name one."
         )
-    return [Source(str(path), path, listed=True) for path in sorted(paths)]
+    return [SourceFile(str(path), path, listed=True) for path in sorted(paths)]
 
 
 def _holds_data(path: Path) -> bool:

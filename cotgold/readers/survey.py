@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from cotgold.readers.columns import Columns
 from cotgold.readers.drafts import Draft, Options, read_drafts
-from cotgold.readers.formats import Source
+from cotgold.readers.formats import SourceFile
 from cotgold.readers.harnesses import batch_request, is_batch_reply
 from cotgold.readers.identity import question_key, same_sample, sample_marks
-from cotgold.readers.rows import FieldFault, Problem, Row
 from schemas.errors import InputError
+from schemas.files.rows import FieldFault, Problem, Row
 from schemas.protocols import Progress
 from schemas.record import storable
 from schemas.trace import Trace
@@ -54,7 +54,7 @@ class Findings:
 
 
 class Survey:
-    def __init__(self, sources: list[Source], options: Options) -> None:
+    def __init__(self, sources: list[SourceFile], options: Options) -> None:
         self.findings = {source.path: Findings() for source in sources}
         self._sources = sources
         self._options = options
@@ -88,7 +88,7 @@ class Survey:
                     held
                 )
 
-    def joined(self, record: Any, source: Source) -> Any:
+    def joined(self, record: Any, source: SourceFile) -> Any:
         """A line of a batch's output with its request."""
         if not isinstance(record, dict) or not is_batch_reply(record):
             return record
@@ -106,12 +106,12 @@ class Survey:
         self._answered |= {(name, path) for path in inputs}
         return first | record
 
-    def unanswered(self, source: Source) -> list[str]:
+    def unanswered(self, source: SourceFile) -> list[str]:
         """The ids of a batch input's requests that no output has."""
         names = (name for name, inputs in self._requests.items() if source.path in inputs)
         return [name for name in names if (name, source.path) not in self._answered]
 
-    def _drafts(self, source: Source, findings: Findings) -> Iterator[Draft]:
+    def _drafts(self, source: SourceFile, findings: Findings) -> Iterator[Draft]:
         # Faults are reported by the second pass.
         with suppress(InputError):
             for row in _rows(source.rows(self._options.columns)):

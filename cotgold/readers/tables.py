@@ -7,14 +7,14 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from cotgold.readers.columns import known_fields, name_key, names_a_question
-from cotgold.readers.rows import Problem, Row, brief, is_blank
 from schemas.errors import InputError
+from schemas.files.rows import Problem, Row, brief, is_blank
 
 HEADER_WITHIN = 30
 _NAME = re.compile(r"\s*[^\W\d][\w .:/()#-]{0,39}")
 
 
-class Line(NamedTuple):
+class TableLine(NamedTuple):
     where: str
     cells: Sequence[Any]
 
@@ -31,12 +31,12 @@ def header_score(cells: Sequence[Any], mapping: Mapping[str, str]) -> int:
 
 
 def read_table(
-    lines: Iterable[Line | Problem], mapping: Mapping[str, str], notes: list[str]
+    lines: Iterable[TableLine | Problem], mapping: Mapping[str, str], notes: list[str]
 ) -> Iterator[Row | Problem]:
     """With no header the columns are named by their numbers, from 1."""
     filled = (line for line in lines if isinstance(line, Problem) or not all(map(_is_void, line.cells)))
     first = list(islice(filled, HEADER_WITHIN))
-    top = [line for line in first if isinstance(line, Line)]
+    top = [line for line in first if isinstance(line, TableLine)]
     header = max(top, key=lambda line: header_score(line.cells, mapping), default=None)
     if header is None:
         yield from (line for line in first if isinstance(line, Problem))
@@ -56,7 +56,7 @@ def read_table(
             yield _record(line, names, numbered)
 
 
-def _record(line: Line, names: list[str], numbered: set[int]) -> Row | Problem:
+def _record(line: TableLine, names: list[str], numbered: set[int]) -> Row | Problem:
     used = max((i for i, cell in enumerate(line.cells, 1) if not is_blank(cell)), default=0)
     needed = max(i for i, name in enumerate(["?", *names]) if name)
     if used > len(names) or len(line.cells) < needed:
@@ -98,7 +98,7 @@ def _looks_like_names(cells: Sequence[Any]) -> bool:
     return all(is_blank(cell) or _NAME.fullmatch(str(cell)) for cell in cells)
 
 
-def _no_header(top: list[Line]) -> str:
+def _no_header(top: list[TableLine]) -> str:
     cells = max(top[:5], key=lambda line: sum(not is_blank(cell) for cell in line.cells)).cells
     if _looks_like_names(cells):
         names = ", ".join(filter(None, _names(cells)))

@@ -9,14 +9,14 @@ from pydantic import ValidationError
 
 from cotgold.readers.columns import USUAL_NAMES, Cell, Columns, name_key
 from cotgold.readers.drafts import Draft, Options, read_drafts
-from cotgold.readers.formats import Source
+from cotgold.readers.formats import SourceFile
 from cotgold.readers.harnesses import batch_request
 from cotgold.readers.identity import made_id
 from cotgold.readers.report import Notes
-from cotgold.readers.rows import FieldFault, Problem
 from cotgold.readers.survey import Survey
 from cotgold.readers.values import as_name
 from schemas.errors import InputError
+from schemas.files.rows import FieldFault, Problem
 from schemas.record import field_faults
 from schemas.trace import Trace
 
@@ -37,7 +37,7 @@ class Found(NamedTuple):
 class TraceReader:
     """Streams one source, and notes which columns it used."""
 
-    def __init__(self, source: Source, options: Options, survey: Survey, notes: Notes) -> None:
+    def __init__(self, source: SourceFile, options: Options, survey: Survey, notes: Notes) -> None:
         self.columns: dict[str, list[str]] = {}
         self.layout = ""
         self.source = source

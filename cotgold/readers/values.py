@@ -8,8 +8,8 @@ from typing import Any, get_args
 from unicodedata import normalize
 
 from cotgold.readers.columns import Cell, name_key
-from cotgold.readers.rows import FieldFault, Spoiled, brief, is_blank
-from cotgold.readers.text import Typed, check_depth, parse_json
+from schemas.files.json_stream import Typed, check_depth, parse_json
+from schemas.files.rows import FieldFault, Spoiled, brief, is_blank
 from schemas.taxonomy import Domain
 
 _DOMAINS = {

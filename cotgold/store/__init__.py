@@ -1,6 +1,5 @@
 """The workspace's database: SQLite in its folder, or PostgreSQL."""
 
-from cotgold.store.store import Rater, Store, TraceHead
-from cotgold.store.writing import Outcome
+from cotgold.store.store import Store
 
-__all__ = ["Outcome", "Rater", "Store", "TraceHead"]
+__all__ = ["Store"]

@@ -9,6 +9,7 @@ from sqlmodel import col, func, select, text
 
 from cotgold.store.database import Database
 from cotgold.store.tables import MemoryRow
+from schemas.protocols import Memory
 
 _PAGE = 500
 _UPSERT = text(
@@ -18,7 +19,7 @@ _UPSERT = text(
 
 
 @dataclass(frozen=True)
-class StoredMemory:
+class StoredMemory(Memory):
     database: Database
     namespace: str
 
@@ -27,11 +28,7 @@ class StoredMemory:
             row = session.get(MemoryRow, (self.namespace, key))
         return None if row is None else json.loads(row.value)
 
-    def put(self, key: str, value: Any) -> None:
-        self.put_many({key: value})
-
     def put_many(self, values: Mapping[str, Any]) -> None:
-        """All of them or none, in one transaction."""
         rows = [{"namespace": self.namespace, "key": k, "value": json.dumps(v)} for k, v in values.items()]
         if rows:
             with self.database.writing() as session:

@@ -4,51 +4,31 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from difflib import get_close_matches
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
 from filelock import FileLock, Timeout
 from sqlmodel import col, delete, func, select
 
+import agreement
+import annotate
 from cotgold.store.database import URL_VARIABLE, Database, database_url
 from cotgold.store.memory import StoredMemory
 from cotgold.store.tables import AnnotationRow, FailureRow, RaterRow, TraceRow
 from cotgold.store.upgrade import upgrade
-from cotgold.store.writing import PAGE, Outcome, add_annotations, add_traces, pages, rater_row
+from cotgold.store.writing import add_annotations, add_traces, id_pages, rater_row
 from schemas.annotation import GOLD, Annotation, Failure
+from schemas.corpus import GoldSet, Outcome, Rater, TraceHead, WritableCorpus
 from schemas.errors import InputError
 from schemas.provenance import JudgeInfo
 from schemas.record import digest
-from schemas.taxonomy import RaterKind
+from schemas.taxonomy import RaterKind, Split
 from schemas.trace import Trace
 
 log = logging.getLogger("cotgold")
 
 
-class TraceHead(NamedTuple):
-    """A trace without its text."""
-
-    id: str
-    question_id: str
-    model: str
-    domain: str | None
-    characters: int
-    summarised: bool
-
-
-class Rater(NamedTuple):
-    name: str
-    kind: RaterKind
-    judge: JudgeInfo | None
-    annotations: int
-    """Current and valid ones."""
-
-
-class Store:
-    """Each `add` is one transaction. Reads come in pages, in the order of trace ids."""
-
+class Store(WritableCorpus):
     def __init__(self, folder: Path, url: str | None = None) -> None:
         self.folder = folder.expanduser().resolve()
         location = database_url(self.folder, url or os.environ.get(URL_VARIABLE))
@@ -77,7 +57,7 @@ class Store:
 
     @contextmanager
     def lock(self, job: str) -> Iterator[None]:
-        """Keeps a second command from doing the same job at once. A killed holder frees it."""
+        """The lock of a killed process is freed."""
         lock = FileLock(self.folder / "locks" / digest(job)[:16], timeout=0)
         try:
             lock.acquire()
@@ -93,17 +73,8 @@ class Store:
         with self.database.writing() as session:
             return add_traces(session, traces)
 
-    def trace(self, trace_id: str) -> Trace:
-        for trace in self.traces([trace_id]):
-            return trace
-        ids = self.trace_ids()
-        near = [other for other in ids if trace_id in other][:3] or get_close_matches(trace_id, ids)
-        hint = f"Did you mean {' or '.join(near)}?" if near else "List them with `cotgold status --traces`."
-        raise InputError(f"The workspace has no trace {trace_id!r}. {hint}")
-
     def traces(self, ids: Iterable[str] | None = None) -> Iterator[Trace]:
-        """Unknown ids are passed over."""
-        for page in pages(self.trace_ids() if ids is None else ids):
+        for page in id_pages(self.trace_ids() if ids is None else ids):
             query = select(TraceRow.record).where(col(TraceRow.id).in_(page)).order_by(TraceRow.id)
             yield from map(Trace.model_validate_json, self._all(query))
 
@@ -115,7 +86,6 @@ class Store:
         return [TraceHead(*row) for row in self._all(query)]
 
     def questions(self) -> dict[str, str]:
-        """The text of each question id, as its first trace has it."""
         firsts = self._all(select(func.min(TraceRow.id)).group_by(TraceRow.question_id))
         return dict(sorted((trace.question_id, trace.question) for trace in self.traces(firsts)))
 
@@ -131,14 +101,6 @@ class Store:
             )
             for row in self._all(select(RaterRow).order_by(RaterRow.name))
         ]
-
-    def rater(self, name: str) -> Rater:
-        raters = {rater.name: rater for rater in self.raters()}
-        if name not in raters:
-            remedy = "Add one with `cotgold judge` or `cotgold import-labels`."
-            hint = f"It has: {', '.join(raters)}." if raters else remedy
-            raise InputError(f"The workspace has no rater {name!r}. {hint}")
-        return raters[name]
 
     def claim_name(self, name: str, judge: JudgeInfo, redo: bool = False) -> None:
         """Give a name to a judge. With `redo`, another judge's work under it becomes old revisions."""
@@ -161,7 +123,6 @@ class Store:
             session.merge(rater_row(name, "judge", judge))
 
     def add_annotations(self, annotations: Sequence[Annotation]) -> list[Outcome]:
-        """A changed annotation becomes a new revision. An invalid one is kept, and marked so."""
         with self.database.writing() as session:
             return add_annotations(session, annotations)
 
@@ -172,28 +133,18 @@ class Store:
     def annotations(
         self, rater: str, ids: Iterable[str] | None = None, valid: bool | None = True
     ) -> Iterator[Annotation]:
-        """The rater's latest revisions: the valid ones, the invalid ones (False) or all (None)."""
         wanted = set(self.annotated_ids(rater, valid))
-        for page in pages(wanted if ids is None else wanted.intersection(ids)):
+        for page in id_pages(wanted if ids is None else wanted.intersection(ids)):
             query = _current(select(AnnotationRow.record), rater).where(col(AnnotationRow.trace_id).in_(page))
             if valid is not None:
                 query = query.where(AnnotationRow.valid == valid)
             yield from map(Annotation.model_validate_json, self._all(query.order_by(AnnotationRow.trace_id)))
 
-    def with_traces(self, annotations: Iterable[Annotation]) -> Iterator[tuple[Trace, Annotation]]:
-        """Each annotation beside its trace, in the order given."""
-        stream = iter(annotations)
-        while page := list(islice(stream, PAGE)):
-            traces = {trace.id: trace for trace in self.traces(a.trace_id for a in page)}
-            yield from ((traces[annotation.trace_id], annotation) for annotation in page)
-
     def revisions(self, rater: str, trace_id: str) -> list[Annotation]:
-        """Every revision, oldest first."""
         query = select(AnnotationRow.record).where(*_of(rater, trace_id))
         return list(map(Annotation.model_validate_json, self._all(query.order_by(col(AnnotationRow.id)))))
 
     def add_failures(self, failures: Sequence[Failure]) -> None:
-        """A failure stands until the trace is judged."""
         with self.database.writing() as session:
             for failure in failures:
                 record = failure.model_dump_json()
@@ -202,6 +153,15 @@ class Store:
     def failures(self, rater: str) -> list[Failure]:
         query = select(FailureRow.record).where(FailureRow.rater == rater).order_by(FailureRow.trace_id)
         return list(map(Failure.model_validate_json, self._all(query)))
+
+    def gold(self) -> GoldSet:
+        return annotate.find_gold(self)
+
+    def families(self) -> dict[str, str]:
+        return agreement.question_families(self)
+
+    def splits(self) -> dict[str, Split]:
+        return agreement.question_splits(self)
 
     def _all(self, query: Any) -> list[Any]:
         with self.database.reading() as session:

@@ -2,35 +2,25 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from sqlmodel import Session, col, delete, select
 
 from cotgold.store.tables import AnnotationRow, FailureRow, RaterRow, TraceRow
 from schemas.annotation import Annotation
+from schemas.corpus import Outcome, pages
 from schemas.provenance import JudgeInfo
 from schemas.taxonomy import RaterKind
 from schemas.trace import Trace
 from schemas.validity import find_faults
-
-PAGE = 100
 
 # A trace's text never changes. What its verdicts and its split hang on may, until it is labelled.
 _TEXT = ("question", "reasoning", "response")
 _GRADING = ("reference", "tests", "entry_point", "finish_reason", "question_id")
 
 
-class Outcome(NamedTuple):
-    """What became of one record. `updated` is a trace with new details, or an annotation's new revision."""
-
-    status: Literal["stored", "updated", "unchanged", "refused"]
-    field: str = ""
-    reason: str = ""
-
-
-def pages(ids: Iterable[str]) -> Iterator[list[str]]:
-    ordered = sorted(set(ids))
-    return (ordered[start : start + PAGE] for start in range(0, len(ordered), PAGE))
+def id_pages(ids: Iterable[str]) -> Iterator[list[str]]:
+    return pages(sorted(set(ids)))
 
 
 def add_traces(session: Session, traces: Sequence[Trace]) -> list[Outcome]:
@@ -51,7 +41,7 @@ def add_annotations(session: Session, annotations: Sequence[Annotation]) -> list
     ]
     judged = [a for a, outcome in zip(annotations, outcomes, strict=True) if outcome.status != "refused"]
     for name in names:
-        for page in pages(a.trace_id for a in judged if a.annotator == name):
+        for page in id_pages(a.trace_id for a in judged if a.annotator == name):
             session.exec(
                 delete(FailureRow).where(col(FailureRow.rater) == name, col(FailureRow.trace_id).in_(page))
             )
@@ -59,7 +49,7 @@ def add_annotations(session: Session, annotations: Sequence[Annotation]) -> list
 
 
 def _within(session: Session, query: Any, column: str, ids: Iterable[str]) -> Iterator[Any]:
-    return (row for page in pages(ids) for row in session.exec(query.where(col(column).in_(page))).all())
+    return (row for page in id_pages(ids) for row in session.exec(query.where(col(column).in_(page))).all())
 
 
 def rater_row(name: str, kind: RaterKind, judge: JudgeInfo | None) -> RaterRow:

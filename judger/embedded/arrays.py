@@ -51,12 +51,12 @@ def softmax(scores: Floats) -> Floats:
     return raised
 
 
-def expit(odds: Floats) -> Floats:
-    probability: Floats = 1 / (1 + np.exp(-odds))
+def expit(probs: Floats) -> Floats:
+    probability: Floats = 1 / (1 + np.exp(-probs))
     return probability
 
 
 def logit(probability: Floats) -> Floats:
     kept = np.clip(probability, 1e-3, 1 - 1e-3)
-    odds: Floats = np.log(kept / (1 - kept))
-    return odds
+    probs: Floats = np.log(kept / (1 - kept))
+    return probs

@@ -7,9 +7,9 @@ import numpy as np
 from judger.embedded import words
 from judger.embedded.arrays import Columns, Flags, Floats, Ints, after, before, member, run_starts, table
 from judger.embedded.lexicon import CUES, PHRASES
-from judger.embedded.likeness import Block, likeness_columns
 from judger.embedded.mentions import Mentions
-from judger.embedded.reading import GROUPS, Cutting, Reading
+from judger.embedded.reading import GROUPS, Cutting, ParsedTrace
+from judger.embedded.similarity import Block, likeness_columns
 
 _HEAD_TOKENS = 4
 # Mixed into a word's key, so that the same word counts apart where it opens or closes a span.
@@ -103,7 +103,7 @@ def _novelty(spans: Cutting) -> Columns:
     }
 
 
-def _paragraphs(reading: Reading) -> Columns:
+def _paragraphs(reading: ParsedTrace) -> Columns:
     columns: Columns = {}
     for name in ("line", "paragraph"):
         units = Cutting(reading, reading.layout[name])

@@ -10,10 +10,18 @@ from judger.embedded.links import find_links
 from judger.embedded.mentions import Mentions
 from judger.embedded.model import SHIPPED, Model, from_bytes, weights_digest
 from judger.embedded.network import one_thread
-from judger.embedded.opinion import Odds, View, best_labels, node_odds, node_openings, odds_of, view_of
 from judger.embedded.paths import Supply, propose
+from judger.embedded.predict import (
+    Probabilities,
+    View,
+    best_labels,
+    node_openings,
+    node_probabilities,
+    probabilities_of,
+    view_of,
+)
 from judger.embedded.programming import programming_sublabel, programming_task
-from judger.embedded.reading import Cutting, Reading
+from judger.embedded.reading import Cutting, ParsedTrace
 from judger.embedded.targets import LABELS, SENTENCE_HEADS, SUBLABELS
 from judger.embedded.verdicts import answer_verdicts
 from judger.sep import find_sep, path_ends
@@ -71,27 +79,27 @@ def annotate(model: Model, info: JudgeInfo, trace: Trace) -> Annotation:
         return conclude(model, info, *consider(model, trace))
 
 
-def consider(model: Model, trace: Trace) -> tuple[View, Odds]:
+def consider(model: Model, trace: Trace) -> tuple[View, Probabilities]:
     """Cuts the trace into nodes, and weighs what each might be."""
-    reading = Reading(trace)
+    reading = ParsedTrace(trace)
     mentions = Mentions(reading)
     scores = model.networks["sentences"].scores(sentence_features(reading.singly(), mentions))
-    by_sentence = odds_of(scores, SENTENCE_HEADS)
+    by_sentence = probabilities_of(scores, SENTENCE_HEADS)
     view = view_of(Cutting(reading, node_openings(by_sentence["opens"][:, 1])), mentions)
-    return view, node_odds(model.networks["nodes"], view, by_sentence)
+    return view, node_probabilities(model.networks["nodes"], view, by_sentence)
 
 
-def conclude(model: Model, info: JudgeInfo, view: View, odds: Odds) -> Annotation:
+def conclude(model: Model, info: JudgeInfo, view: View, probs: Probabilities) -> Annotation:
     trace = view.nodes.reading.trace
-    chosen, chances = best_labels(odds["label"])
+    chosen, chances = best_labels(probs["label"])
     labels = [LABELS[i] for i in chosen.tolist()]
     slope, intercept = model.calibration
     fields = {
         "start": view.nodes.starts.tolist(),
         "end": view.nodes.ends.tolist(),
         "label": [label.value for label in labels],
-        "sublabel": [sublabel and sublabel.value for sublabel in _sublabels(view.nodes, odds, labels)],
-        "answer": answer_verdicts(view.nodes, odds["answer"][:, 1]),
+        "sublabel": [sublabel and sublabel.value for sublabel in _sublabels(view.nodes, probs, labels)],
+        "answer": answer_verdicts(view.nodes, probs["answer"][:, 1]),
         "confidence": [round(chance, 3) for chance in expit(slope * logit(chances) + intercept).tolist()],
     }
     nodes = tuple(Node(**dict(zip(fields, row, strict=True))) for row in zip(*fields.values(), strict=True))
@@ -101,13 +109,13 @@ def conclude(model: Model, info: JudgeInfo, view: View, odds: Odds) -> Annotatio
         annotator="local",
         annotator_kind="judge",
         nodes=nodes,
-        links=tuple(find_links(model.networks["links"], view, odds, labels)),
+        links=tuple(find_links(model.networks["links"], view, probs, labels)),
         final_verdict=final.verdict,
     )
 
     has_reply = bool(trace.response.strip())
-    proposal = propose(odds, path_ends(draft, has_reply, info.sep_mode), "correct" in fields["answer"])
-    check = Supply(view.nodes, odds["path"][:, 1], proposal[-1] if proposal else 0)
+    proposal = propose(probs, path_ends(draft, has_reply, info.sep_mode), "correct" in fields["answer"])
+    check = Supply(view.nodes, probs["path"][:, 1], proposal[-1] if proposal else 0)
     search = find_sep(draft, check, mode=info.sep_mode, has_reply=has_reply, proposal=proposal)
     judging = Judging(
         judge=info,
@@ -120,8 +128,8 @@ def conclude(model: Model, info: JudgeInfo, view: View, odds: Odds) -> Annotatio
     return draft.model_copy(update={"path": search.path, "path_ends_at": search.ends_at, "judging": judging})
 
 
-def _sublabels(nodes: Cutting, odds: Odds, labels: Sequence[Label]) -> list[Sublabel | None]:
-    learnt = zip(labels, (SUBLABELS[i] for i in odds["sublabel"].argmax(axis=1).tolist()), strict=True)
+def _sublabels(nodes: Cutting, probs: Probabilities, labels: Sequence[Label]) -> list[Sublabel | None]:
+    learnt = zip(labels, (SUBLABELS[i] for i in probs["sublabel"].argmax(axis=1).tolist()), strict=True)
     if task := programming_task(nodes.reading.trace):
         return [programming_sublabel(task, nodes.text(i), *choice) for i, choice in enumerate(learnt)]
     return [sublabel if label == Label.INFERENCE else None for label, sublabel in learnt]

@@ -8,9 +8,9 @@ from judger.embedded import words
 from judger.embedded.arrays import Floats, Ints, after, before, softmax
 from judger.embedded.features import Features, phrase_features
 from judger.embedded.lexicon import PHRASES
-from judger.embedded.likeness import Block
 from judger.embedded.network import Network
-from judger.embedded.opinion import Odds, View
+from judger.embedded.predict import Probabilities, View
+from judger.embedded.similarity import Block
 from judger.embedded.targets import LABELS, LINK_KINDS, Targets
 from schemas.annotation import Link
 from schemas.taxonomy import LINK_KINDS_OF, Label, LinkKind
@@ -26,11 +26,11 @@ _TELLING = (Label.INFERENCE, Label.VERIFICATION, Label.FINAL_ANSWER)
 Sources = dict[int, LinkKind]
 
 
-def find_links(network: Network, view: View, odds: Odds, labels: Sequence[Label]) -> list[Link]:
-    sources = dict(_sources(odds, labels))
+def find_links(network: Network, view: View, probs: Probabilities, labels: Sequence[Label]) -> list[Link]:
+    sources = dict(_sources(probs, labels))
     if not sources:
         return []
-    candidates, features = link_features(view, odds, sources)
+    candidates, features = link_features(view, probs, sources)
     # Rows do not depend on each other, and a long trace's would not fit the processor's cache at once.
     pieces = np.split(features.dense, range(_ROWS, len(features.dense), _ROWS))
     scores = np.hstack([network.scores(Features(rows)) for rows in pieces]).reshape(
@@ -45,7 +45,7 @@ def find_links(network: Network, view: View, odds: Odds, labels: Sequence[Label]
     ]
 
 
-def link_lesson(view: View, odds: Odds, targets: Targets) -> tuple[Features, Floats] | None:
+def link_example(view: View, probs: Probabilities, targets: Targets) -> tuple[Features, Floats] | None:
     """The candidates of each of the rater's links, and which of them the rater chose."""
     annotation, nodes = targets.annotation, view.nodes
     links = {
@@ -54,7 +54,7 @@ def link_lesson(view: View, odds: Odds, targets: Targets) -> tuple[Features, Flo
     if not links or "links" not in annotation.layers:
         return None
     links = dict(sorted(links.items()))
-    candidates, features = link_features(view, odds, {i: LinkKind(link.kind) for i, link in links.items()})
+    candidates, features = link_features(view, probs, {i: LinkKind(link.kind) for i, link in links.items()})
     wanted = np.array([[_QUESTION if link.target == "question" else link.target] for link in links.values()])
     overlaps = (targets.node_of[nodes.first[candidates]] <= wanted) & (
         wanted <= targets.node_of[nodes.last[candidates]]
@@ -64,9 +64,9 @@ def link_lesson(view: View, odds: Odds, targets: Targets) -> tuple[Features, Flo
     return features, shares.reshape(-1, 1).astype(np.float32)
 
 
-def _sources(odds: Odds, labels: Sequence[Label]) -> Iterator[tuple[int, LinkKind]]:
+def _sources(probs: Probabilities, labels: Sequence[Label]) -> Iterator[tuple[int, LinkKind]]:
     """As the guide asks: every repetition and correction, and the first node of a check or exploration."""
-    for i, (label, (unlinked, *chances)) in enumerate(zip(labels, odds["link"].tolist(), strict=True)):
+    for i, (label, (unlinked, *chances)) in enumerate(zip(labels, probs["link"].tolist(), strict=True)):
         if label not in LINK_KINDS_OF:
             continue
         by_kind = {kind: chances[LINK_KINDS.index(kind)] for kind in LINK_KINDS_OF[label]}
@@ -76,17 +76,17 @@ def _sources(odds: Odds, labels: Sequence[Label]) -> Iterator[tuple[int, LinkKin
             yield i, max(by_kind, key=by_kind.__getitem__)
 
 
-def link_features(view: View, odds: Odds, sources: Sources) -> tuple[Ints, Features]:
+def link_features(view: View, probs: Probabilities, sources: Sources) -> tuple[Ints, Features]:
     """For sources in rising order: their candidates, and a row of features for each candidate."""
     nodes, reading = view.nodes, view.nodes.reading
-    answer, label = odds["answer"][:, 1], odds["label"]
+    answer, label = probs["answer"][:, 1], probs["label"]
     inference, check, final = (label[:, LABELS.index(name)] for name in _TELLING)
-    firsts = [_first(answer), _first(final), _first(inference), _first(odds["path"][:, 1])]
+    firsts = [_first(answer), _first(final), _first(inference), _first(probs["path"][:, 1])]
     content = reading.kinds != words.STOP
     asked = nodes.total(reading.words.in_question[reading.words.ids] & content) / (nodes.total(content) + 1)
     fresh = reading.triples.first[reading.triples.ids] >= nodes.first[nodes.span_of]
     own = np.column_stack([label, answer, asked, np.log(nodes.sizes), nodes.total(fresh) / nodes.sizes])
-    role = [odds["path"][:, 1], odds["end"][:, 1], odds["link"][:, 0], odds["sublabel"][:, :7]]
+    role = [probs["path"][:, 1], probs["end"][:, 1], probs["link"][:, 0], probs["sublabel"][:, :7]]
     around = [after(answer), before(answer), after(inference), after(check), before(inference)]
     as_target = np.column_stack([own, *firsts, *role, *around])
     rows = np.array(list(sources))
@@ -103,7 +103,7 @@ def link_features(view: View, odds: Odds, sources: Sources) -> tuple[Ints, Featu
             phrase_features(nodes)[rows, : len(PHRASES)],
         ]
     )
-    parts = [_pairs(block, rows, firsts[0] + firsts[1], answer, odds) for block in view.blocks]
+    parts = [_pairs(block, rows, firsts[0] + firsts[1], answer, probs) for block in view.blocks]
     candidates, paired = (np.concatenate(part) for part in zip(*parts, strict=True))
     is_node = (candidates >= 0)[..., None]
     columns = [
@@ -123,13 +123,15 @@ def _first(chance: Floats) -> Floats:
     return first
 
 
-def _pairs(block: Block, sources: Ints, favoured: Floats, answer: Floats, odds: Odds) -> tuple[Ints, Floats]:
+def _pairs(
+    block: Block, sources: Ints, favoured: Floats, answer: Floats, probs: Probabilities
+) -> tuple[Ints, Floats]:
     rows = sources[(sources >= block.rows[0]) & (sources <= block.rows[-1])]
     own = rows - block.rows[0]
     distance = rows[:, None] - block.columns
     alike = block.by_words[own] + block.by_pairs[own] + block.words_from[own] + block.pairs_from[own]
     priority = (
-        alike + 2 * favoured[block.columns] + 0.2 * odds["path"][block.columns, 1] + 1.5 / distance.clip(1)
+        alike + 2 * favoured[block.columns] + 0.2 * probs["path"][block.columns, 1] + 1.5 / distance.clip(1)
     )
     best = np.argsort(np.where(distance > 0, -priority, 1), axis=1, kind="stable")[:, : CHOICES - 1]
     picked = np.zeros((len(rows), CHOICES), dtype=np.int64)
@@ -146,7 +148,7 @@ def _pairs(block: Block, sources: Ints, favoured: Floats, answer: Floats, odds: 
     sharp = (block.by_words + block.by_pairs) ** 4
     sharp /= sharp.sum(axis=1, keepdims=True) + 0.01
     inside = block.columns.searchsorted(block.rows)
-    relayed = (sharp[own][:, inside] * (1 - odds["link"][block.rows, 0])) @ sharp
+    relayed = (sharp[own][:, inside] * (1 - probs["link"][block.rows, 0])) @ sharp
     measures = np.stack([*(values[own] for values in block[2:]), alike, relayed])
     peak = measures.max(axis=2, keepdims=True, initial=0) + 0.05
     lines = np.arange(len(own))[:, None]
@@ -160,7 +162,7 @@ def _pairs(block: Block, sources: Ints, favoured: Floats, answer: Floats, odds: 
         block.by_words[(here + 1).clip(max=last_row), (picked + 1).clip(max=last_column)],
         block.by_words[(here + 1).clip(max=last_row), picked],
     ]
-    for by_node in (answer, odds["label"][:, LABELS.index(Label.INFERENCE)], odds["path"][:, 1]):
+    for by_node in (answer, probs["label"][:, LABELS.index(Label.INFERENCE)], probs["path"][:, 1]):
         running = by_node.cumsum()
         columns.append(np.log1p((running[rows - 1, None] - running[target]).clip(0)))
     return candidates, np.stack(columns, axis=-1, dtype=np.float32)

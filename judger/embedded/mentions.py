@@ -6,7 +6,7 @@ import numpy as np
 
 from judger.embedded import words
 from judger.embedded.arrays import Columns, Floats, Ints, before, member
-from judger.embedded.reading import Cutting, Reading, clipped
+from judger.embedded.reading import Cutting, ParsedTrace, clipped
 from judger.segment import cut
 
 _BOXED = re.compile(r"\\boxed\s*\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}")
@@ -24,7 +24,7 @@ _EXACT_TOKENS = 12
 class Mentions:
     """For the reference, the trace's own answer and its reply's gist: how far each sentence states it."""
 
-    def __init__(self, reading: Reading, with_reference: bool = True) -> None:
+    def __init__(self, reading: ParsedTrace, with_reference: bool = True) -> None:
         self.reading = reading
         trace = reading.trace
         options = dict(_OPTION.findall(clipped(trace.question)))
@@ -94,7 +94,7 @@ def _gist(text: str) -> list[str]:
     return [sentence for sentence in ends if len(sentence) > 12]
 
 
-def _find(reading: Reading, form: Ints) -> Floats:
+def _find(reading: ParsedTrace, form: Ints) -> Floats:
     """By sentence: the share of the form's words, and of its pairs; all of it in order; and as a result."""
     tokens = reading.tokens
     content = np.unique(form[words.kinds(form) != words.STOP])
@@ -121,7 +121,7 @@ def _find(reading: Reading, form: Ints) -> Floats:
     return found
 
 
-def _share(reading: Reading, keys: Ints, wanted: Ints, weights: Floats) -> Floats:
+def _share(reading: ParsedTrace, keys: Ints, wanted: Ints, weights: Floats) -> Floats:
     if not len(wanted):
         return np.zeros(len(reading))
     places = np.flatnonzero(member(keys, wanted))

@@ -6,12 +6,12 @@ import numpy as np
 
 from judger.embedded import words
 from judger.embedded.arrays import Floats
-from judger.embedded.opinion import Odds
+from judger.embedded.predict import Probabilities
 from judger.embedded.reading import Cutting
-from judger.sep import NodePath, Validation
+from judger.sep import NodePath, PathCheck
 
 
-def propose(odds: Odds, ends: Sequence[int], earliest: bool = False) -> NodePath:
+def propose(probs: Probabilities, ends: Sequence[int], earliest: bool = False) -> NodePath:
     """The likeliest of the allowed ends, after the likeliest nodes before it.
 
     It takes as many as it expects the path to have. Taking those above a threshold would bias R.
@@ -21,8 +21,8 @@ def propose(odds: Odds, ends: Sequence[int], earliest: bool = False) -> NodePath
     candidates = list(ends)
     # Among correct answers the guide asks for the earliest derived one, so each halves the next one's claim.
     earlier = np.arange(len(ends)).clip(max=60) * earliest
-    end = candidates[int((odds["end"][candidates, 1] * 0.5**earlier).argmax())]
-    chances = odds["path"][:, 1]
+    end = candidates[int((probs["end"][candidates, 1] * 0.5**earlier).argmax())]
+    chances = probs["path"][:, 1]
     steps = max(round(float(chances.sum())) - 1, 0)
     return (*sorted(np.argsort(-chances[:end], kind="stable")[:steps].tolist()), end)
 
@@ -51,9 +51,9 @@ class Supply:
                 self._uses.setdefault(node, []).append(number)
             self._holders.setdefault(number, []).append(node)
 
-    def __call__(self, path: NodePath) -> Validation:
+    def __call__(self, path: NodePath) -> PathCheck:
         if path[-1] < self._end:
-            return Validation(False, missing=(self._end,))  # An answer before its derivation is a guess.
+            return PathCheck(False, missing=(self._end,))  # An answer before its derivation is a guess.
         kept, waiting = set(path), list(path[::-1])
         while waiting:
             node = waiting.pop()
@@ -62,4 +62,4 @@ class Supply:
                 if kept.isdisjoint(suppliers):
                     waiting.append(max(suppliers, key=self._on_path.__getitem__))
                     kept.add(waiting[-1])
-        return Validation(len(kept) == len(path), missing=sorted(kept.difference(path)))
+        return PathCheck(len(kept) == len(path), missing=sorted(kept.difference(path)))

@@ -29,18 +29,18 @@ _CONCRETE = re.compile(
 )
 
 
-class Task(Enum):
+class ProgrammingTask(Enum):
     WRITE_CODE = "write code"
     RUN_CODE = "say what code does on an input"
 
 
-def programming_task(trace: Trace) -> Task | None:
+def programming_task(trace: Trace) -> ProgrammingTask | None:
     question = trace.question[:_QUESTION_CHARS]
     if trace.tests:
-        return Task.WRITE_CODE
+        return ProgrammingTask.WRITE_CODE
     if trace.domain != "programming" and (trace.domain or not _DEFINITION.search(question)):
         return None
-    return Task.RUN_CODE if _ASKS_FOR_VALUE.search(question) else Task.WRITE_CODE
+    return ProgrammingTask.RUN_CODE if _ASKS_FOR_VALUE.search(question) else ProgrammingTask.WRITE_CODE
 
 
 def is_code(text: str) -> bool:
@@ -69,16 +69,16 @@ def is_solution(text: str, names: set[str]) -> bool:
     return any(not names.isdisjoint(_DEFINITION.findall(text[start:end])) for start, end in blocks)
 
 
-def programming_sublabel(task: Task, text: str, label: Label, learnt: Sublabel) -> Sublabel | None:
+def programming_sublabel(task: ProgrammingTask, text: str, label: Label, learnt: Sublabel) -> Sublabel | None:
     """`learnt` is the network's choice. It stands where it is as apt in programming as elsewhere."""
-    concrete = task is Task.RUN_CODE or bool(_CONCRETE.search(text, 0, _NODE_CHARS))
+    concrete = task is ProgrammingTask.RUN_CODE or bool(_CONCRETE.search(text, 0, _NODE_CHARS))
     if label == Label.VERIFICATION:
         return Sublabel.TEST_CASE if concrete else None
     if label != Label.INFERENCE:
         return None
-    if task is Task.WRITE_CODE and is_code(text):
+    if task is ProgrammingTask.WRITE_CODE and is_code(text):
         return Sublabel.CODE
-    if task is Task.WRITE_CODE and concrete:
+    if task is ProgrammingTask.WRITE_CODE and concrete:
         return Sublabel.TEST_CASE
     if learnt in (Sublabel.ALGORITHM, Sublabel.CODE, Sublabel.TEST_CASE, Sublabel.PRINCIPLE):
         return learnt

@@ -21,7 +21,7 @@ _OPENING = re.compile(
 _CLOSINGS = (".。", ":：", "?？", "!！", ",;，；", "$]})", "*")
 
 
-class Terms(NamedTuple):
+class Ngrams(NamedTuple):
     """Words, word pairs or triples. `ids` has one for each token: that of the term that starts there."""
 
     ids: Ints
@@ -39,8 +39,8 @@ class Terms(NamedTuple):
 GROUPS = ("words", "numbers", "results", "pairs", "triples", "formulas")
 
 
-class Usage(NamedTuple):
-    """By group of terms, as in `GROUPS`, and by token: what `Terms` says of the term that starts there."""
+class NgramUse(NamedTuple):
+    """By group of terms, as in `GROUPS`, and by token: what `Ngrams` says of the term that starts there."""
 
     wanted: Flags
     first: Ints
@@ -49,7 +49,7 @@ class Usage(NamedTuple):
     replied: Flags
 
 
-class Reading:
+class ParsedTrace:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         spans = _sentences(trace.reasoning)
@@ -74,7 +74,7 @@ class Reading:
     def singly(self) -> "Cutting":
         return Cutting(self, np.ones(len(self), dtype=bool))
 
-    def _terms(self, length: int) -> Terms:
+    def _terms(self, length: int) -> Ngrams:
         keys = _phrases(self.tokens, length)
         distinct, ids = np.unique(keys, return_inverse=True)
         # A stable sort is quick on narrow integers only.
@@ -83,7 +83,7 @@ class Reading:
         opens = run_starts(ranks)
         sentences = self.sentence_of[order]
         holders = np.bincount(ranks[opens | run_starts(sentences)])
-        return Terms(
+        return Ngrams(
             ids=ids,
             order=order,
             first=sentences[opens],
@@ -93,7 +93,7 @@ class Reading:
             in_reply=member(distinct, np.sort(_phrases(self.reply, length))),
         )
 
-    def _usage(self) -> Usage:
+    def _usage(self) -> NgramUse:
         everything, signs = np.ones(len(self.tokens), dtype=bool), self.kinds >= words.SIGN
         outcomes = (self.kinds >= words.SMALL_NUMBER) & self.results
         singles = [self.kinds == words.WORD, self.kinds == words.NUMBER, outcomes]
@@ -104,7 +104,7 @@ class Reading:
             return np.stack([getattr(t, field).astype(kind)[t.ids] for t in lengths])[[0, 0, 0, 1, 2, 2]]
 
         asked, replied = by_token("in_question", bool) & wanted, by_token("in_reply", bool) & wanted
-        return Usage(wanted, by_token("first", np.int16), by_token("last", np.int16), asked, replied)
+        return NgramUse(wanted, by_token("first", np.int16), by_token("last", np.int16), asked, replied)
 
     def _layout(self, spans: list[Span]) -> Columns:
         text = self.trace.reasoning
@@ -123,7 +123,7 @@ class Reading:
 class Cutting:
     """A reading's sentences, grouped into spans: nodes, or the sentences one by one."""
 
-    def __init__(self, reading: Reading, opens: Flags) -> None:
+    def __init__(self, reading: ParsedTrace, opens: Flags) -> None:
         self.reading = reading
         self.first = np.flatnonzero(opens)
         self.last = np.append(self.first[1:], len(reading)) - 1
@@ -142,7 +142,7 @@ class Cutting:
     def text(self, span: int) -> str:
         return self.reading.trace.reasoning[self.starts[span] : self.ends[span]]
 
-    def distinct(self, terms: Terms) -> Flags:
+    def distinct(self, terms: Ngrams) -> Flags:
         """The tokens at which a term appears for the first time in its span."""
         flags = np.empty(len(terms.ids), dtype=bool)
         flags[terms.order] = run_starts(terms.ids[terms.order]) | run_starts(self.span_of[terms.order])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from judger.embedded.arrays import Flags, Floats, Ints
-from judger.embedded.reading import Cutting, Reading
+from judger.embedded.reading import Cutting, ParsedTrace
 from schemas.annotation import Annotation, Link, Node
 from schemas.taxonomy import Label, LinkKind, Sublabel
 
@@ -24,7 +24,7 @@ NODE_HEADS = {
 
 
 class Targets:
-    def __init__(self, reading: Reading, annotation: Annotation) -> None:
+    def __init__(self, reading: ParsedTrace, annotation: Annotation) -> None:
         if "boundaries" not in annotation.layers:
             annotation = _filled(annotation, len(reading.trace.reasoning))
         self.reading, self.annotation = reading, annotation

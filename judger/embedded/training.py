@@ -12,23 +12,31 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from judger.embedded.arrays import Floats, Ints, expit, logit
-from judger.embedded.descent import Recipe, descend, example, initial
 from judger.embedded.features import Features, sentence_features
-from judger.embedded.links import CHOICES, link_lesson
+from judger.embedded.links import CHOICES, link_example
 from judger.embedded.mentions import Mentions
 from judger.embedded.model import Model, question_key
 from judger.embedded.network import Network, Parameters, one_thread
-from judger.embedded.opinion import Odds, View, best_labels, node_odds, node_openings, odds_of, view_of
-from judger.embedded.reading import Cutting, Reading
+from judger.embedded.optimizer import Hyperparameters, descend, example, initial
+from judger.embedded.predict import (
+    Probabilities,
+    View,
+    best_labels,
+    node_openings,
+    node_probabilities,
+    probabilities_of,
+    view_of,
+)
+from judger.embedded.reading import Cutting, ParsedTrace
 from judger.embedded.targets import NODE_HEADS, SENTENCE_HEADS, Targets, split_heads
 from schemas.annotation import Annotation
 from schemas.protocols import Progress, no_progress
 from schemas.trace import Trace
 
-RECIPES = {
-    "sentences": Recipe(tuple(SENTENCE_HEADS.values()), members=2, width=48, epochs=18, decay=0.6),
-    "nodes": Recipe(tuple(NODE_HEADS.values()), members=4, depth=3, epochs=20),
-    "links": Recipe(
+HYPERPARAMETERS = {
+    "sentences": Hyperparameters(tuple(SENTENCE_HEADS.values()), members=2, width=48, epochs=18, decay=0.6),
+    "nodes": Hyperparameters(tuple(NODE_HEADS.values()), members=4, depth=3, epochs=20),
+    "links": Hyperparameters(
         (), members=2, choices=CHOICES, depth=0, epochs=10, decay=0.2, dropout=0.1, input_dropout=0
     ),
 }
@@ -40,20 +48,20 @@ _FEWEST_TO_CALIBRATE = 1_000
 _USUAL_SENTENCE = 55
 _REFIT = {"rate": 1.5e-3, "epochs": 10, "batch": 3}
 
-Lesson = tuple[Features, Floats]
+LabelledView = tuple[Features, Floats]
 
 
 @dataclass
 class Case:
-    """One annotated trace on its way through the stages. Its odds come from networks that did not see it."""
+    """One annotated trace on its way through the stages. Networks that did not see it give `probs`."""
 
     targets: Targets
     question: int
     fold: int
-    by_sentence: Odds = field(default_factory=dict)
+    by_sentence: Probabilities = field(default_factory=dict)
     views: list[View] = field(default_factory=list)
     """Cut as the rater did, as the judge might, and last as the judge does."""
-    odds: list[Odds] = field(default_factory=list)
+    probs: list[Probabilities] = field(default_factory=list)
 
 
 def train(
@@ -63,16 +71,16 @@ def train(
     keys = [question_key(trace.question) for trace, _ in pairs]
     folds = _inner_folds(keys)
     cases = [
-        Case(Targets(Reading(trace), annotation), key, folds[key])
+        Case(Targets(ParsedTrace(trace), annotation), key, folds[key])
         for (trace, annotation), key in zip(pairs, keys, strict=True)
     ]
-    school = School(cases, base, progress)
+    trainer = Trainer(cases, base, progress)
     with one_thread():
-        learn_sentences(school)
-        learn_nodes(school)
-        learn_links(school)
+        learn_sentences(trainer)
+        learn_nodes(trainer)
+        learn_links(trainer)
     questions = np.union1d(keys, base.questions if base else keys).astype(np.int64)
-    return Model(school.networks, _calibration(cases, base), questions)
+    return Model(trainer.networks, _calibration(cases, base), questions)
 
 
 def _inner_folds(keys: Sequence[int]) -> dict[int, int]:
@@ -82,43 +90,45 @@ def _inner_folds(keys: Sequence[int]) -> dict[int, int]:
     return {key: rank % INNER_FOLDS for rank, key in enumerate(ranked)}
 
 
-class School:
+class Trainer:
     def __init__(self, cases: list[Case], base: Model | None, progress: Progress) -> None:
         self.cases, self.base = cases, base
         self.networks: dict[str, Network] = {}
-        fits, total = count(1), sum(recipe.members for recipe in RECIPES.values()) + 2 * INNER_FOLDS
+        fits, total = count(1), sum(hyper.members for hyper in HYPERPARAMETERS.values()) + 2 * INNER_FOLDS
         progress("Training", 0, total)
         self._advance: Callable[[], None] = lambda: progress("Training", next(fits), total)
 
-    def fit(self, name: str, lessons: Sequence[Sequence[Lesson]], inner_folds: int = 0) -> list[Network]:
-        """Keeps the network of all cases, and returns one without each inner fold. `lessons` is by case."""
-        recipe = RECIPES[name]
-        taught = [(case, views) for case, views in zip(self.cases, lessons, strict=True) if views]
+    def fit(
+        self, name: str, examples: Sequence[Sequence[LabelledView]], inner_folds: int = 0
+    ) -> list[Network]:
+        """Keeps the network of all cases, and returns one without each inner fold. `examples` is by case."""
+        hyper = HYPERPARAMETERS[name]
+        taught = [(case, views) for case, views in zip(self.cases, examples, strict=True) if views]
         if self.base:
             network = _widened(self.base.networks[name], _vocabulary(taught))
-            recipe = replace(recipe, **_REFIT)  # type: ignore[arg-type]
+            hyper = replace(hyper, **_REFIT)  # type: ignore[arg-type]
         else:
             dense = np.concatenate([views[0][0].dense for _, views in taught])
             network = Network(dense.mean(axis=0), np.maximum(dense.std(axis=0), 0.2), _vocabulary(taught), {})
-        examples = [(case.fold, [example(network.inputs(x), y) for x, y in views]) for case, views in taught]
+        by_fold = [(case.fold, [example(network.inputs(x), y) for x, y in views]) for case, views in taught]
 
         def fitted(member: int, without: int = -1) -> Parameters:
             random = np.random.default_rng([len(self.networks), member, without + 1])
             if self.base:
                 start = network.member(member % network.members)
             else:
-                start = initial(recipe, len(network.centre), len(network.vocabulary), random)
-            own = [views for fold, views in examples if fold != without]
-            weights = descend(start, own, recipe, random, anchored=self.base is not None)
+                start = initial(hyper, len(network.centre), len(network.vocabulary), random)
+            own = [views for fold, views in by_fold if fold != without]
+            weights = descend(start, own, hyper, random, anchored=self.base is not None)
             self._advance()
             return weights
 
         inner = [network.with_members([fitted(fold, without=fold)]) for fold in range(inner_folds)]
-        self.networks[name] = network.with_members([fitted(member) for member in range(recipe.members)])
+        self.networks[name] = network.with_members([fitted(member) for member in range(hyper.members)])
         return inner
 
 
-def _vocabulary(taught: Sequence[tuple[Case, Sequence[Lesson]]]) -> Ints:
+def _vocabulary(taught: Sequence[tuple[Case, Sequence[LabelledView]]]) -> Ints:
     keys: dict[int, list[Ints]] = {}
     for case, views in taught:
         if bag := views[0][0].bag:
@@ -139,20 +149,20 @@ def _widened(network: Network, keys: Ints) -> Network:
     return replace(network, vocabulary=vocabulary, parameters=network.parameters | {"words": weights})
 
 
-def learn_sentences(school: School) -> None:
-    lessons, mentions = [], [Mentions(case.targets.reading) for case in school.cases]
-    for case, mentioned in zip(school.cases, mentions, strict=True):
+def learn_sentences(trainer: Trainer) -> None:
+    examples, mentions = [], [Mentions(case.targets.reading) for case in trainer.cases]
+    for case, mentioned in zip(trainer.cases, mentions, strict=True):
         sentences = case.targets.reading.singly()
         targets = case.targets.of(sentences, SENTENCE_HEADS)
         # Agreement counts characters, so a long sentence's label counts for more.
         lengths = sentences.ends - sentences.starts
         split_heads(targets, SENTENCE_HEADS)["label"] *= 2 * np.sqrt(lengths / _USUAL_SENTENCE)[:, None]
-        lessons.append([(sentence_features(sentences, mentioned), targets)])
-    inner = school.fit("sentences", lessons, INNER_FOLDS)
+        examples.append([(sentence_features(sentences, mentioned), targets)])
+    inner = trainer.fit("sentences", examples, INNER_FOLDS)
     random = np.random.default_rng(0)
-    for case, mentioned, [(features, _)] in zip(school.cases, mentions, lessons, strict=True):
+    for case, mentioned, [(features, _)] in zip(trainer.cases, mentions, examples, strict=True):
         reading = case.targets.reading
-        case.by_sentence = odds_of(inner[case.fold].scores(features), SENTENCE_HEADS)
+        case.by_sentence = probabilities_of(inner[case.fold].scores(features), SENTENCE_HEADS)
         chances = case.by_sentence["opens"][:, 1]
         shaken = expit(logit(chances) + random.normal(0, 1, len(chances)))
         # Nearly every training trace has a reference, and many of a user's will not.
@@ -165,26 +175,26 @@ def learn_sentences(school: School) -> None:
         ]
 
 
-def learn_nodes(school: School) -> None:
-    lessons = [
-        [(v.features, case.targets.of(v.nodes, NODE_HEADS)) for v in case.views] for case in school.cases
+def learn_nodes(trainer: Trainer) -> None:
+    examples = [
+        [(v.features, case.targets.of(v.nodes, NODE_HEADS)) for v in case.views] for case in trainer.cases
     ]
-    inner = school.fit("nodes", lessons, INNER_FOLDS)
-    for case in school.cases:
-        case.odds = [node_odds(inner[case.fold], view, case.by_sentence) for view in case.views]
+    inner = trainer.fit("nodes", examples, INNER_FOLDS)
+    for case in trainer.cases:
+        case.probs = [node_probabilities(inner[case.fold], view, case.by_sentence) for view in case.views]
 
 
-def learn_links(school: School) -> None:
-    lessons = [
-        [link_lesson(view, odds, case.targets) for view, odds in zip(case.views, case.odds, strict=True)]
-        for case in school.cases
+def learn_links(trainer: Trainer) -> None:
+    examples = [
+        [link_example(view, probs, case.targets) for view, probs in zip(case.views, case.probs, strict=True)]
+        for case in trainer.cases
     ]
-    school.fit("links", [[lesson for lesson in views if lesson] for views in lessons])
+    trainer.fit("links", [[item for item in views if item] for views in examples])
 
 
 def _calibration(cases: Sequence[Case], base: Model | None) -> Floats:
     """Platt scaling. A node is right by the share of its text to which the rater gave the same label."""
-    labels, chances = best_labels(np.concatenate([case.odds[-1]["label"] for case in cases]))
+    labels, chances = best_labels(np.concatenate([case.probs[-1]["label"] for case in cases]))
     wanted = np.concatenate([case.targets.of(case.views[-1].nodes, ["label"]) for case in cases])
     if base and wanted.sum() < _FEWEST_TO_CALIBRATE:
         return base.calibration

@@ -2,7 +2,7 @@
 
 from judger.answers import check_answer, check_span
 from judger.embedded.arrays import Floats
-from judger.embedded.programming import Task, asked_names, is_solution, programming_task
+from judger.embedded.programming import ProgrammingTask, asked_names, is_solution, programming_task
 from judger.embedded.reading import Cutting
 from schemas.taxonomy import Verdict
 
@@ -14,16 +14,16 @@ _FAINT, _SURE = 0.2, 0.85
 
 def answer_verdicts(nodes: Cutting, chances: Floats) -> list[Verdict | None]:
     trace = nodes.reading.trace
-    if programming_task(trace) is Task.WRITE_CODE:
+    if programming_task(trace) is ProgrammingTask.WRITE_CODE:
         names = asked_names(trace)
-        odds = [float(is_solution(nodes.text(i), names)) for i in range(len(nodes))]
+        probs = [float(is_solution(nodes.text(i), names)) for i in range(len(nodes))]
     else:
-        odds = chances.tolist()
+        probs = chances.tolist()
     # An undecided node would keep a trace that reached no answer out of the accuracy, so it must be sure.
     unfinished = trace.cut_off and not trace.response.strip()
     least = _LEAST_CHANCE | {"undecided": _SURE} if unfinished else _LEAST_CHANCE
     verdicts: list[Verdict | None] = [None] * len(nodes)
-    for i, chance in enumerate(odds):
+    for i, chance in enumerate(probs):
         if chance <= least["correct"]:
             continue
         # Looking back for what "that is the answer" means is costly, and pays only where it surely is one.
@@ -34,8 +34,8 @@ def answer_verdicts(nodes: Cutting, chances: Floats) -> list[Verdict | None]:
         verdicts[i] = verdict if chance > least[verdict] else None
     if unfinished and verdicts[-1] == "undecided":
         verdicts[-1] = None  # The sentence in which it broke off.
-    if not (trace.cut_off or trace.response.strip() or any(verdicts)) and max(odds) > _FAINT:
+    if not (trace.cut_off or trace.response.strip() or any(verdicts)) and max(probs) > _FAINT:
         # It was not cut off and has no reply, so its answer is somewhere here.
-        best = odds.index(max(odds))
+        best = probs.index(max(probs))
         verdicts[best] = check_answer(trace, nodes.text(best)).verdict
     return verdicts

@@ -6,11 +6,11 @@ from itertools import count
 from typing import Any, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
+from judger.llm.chat_format import Call, Reply
 from judger.llm.prompts import Prompt
 from judger.llm.replies import ReplyFault, S, json_schema, read_reply
 from judger.llm.settings import Settings
 from judger.llm.view import Fence, shorten
-from judger.llm.wire import Call, Reply
 from schemas.errors import Deferred, JudgeFailure
 from schemas.protocols import Memory
 from schemas.record import digest

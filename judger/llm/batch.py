@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from judger.llm.chat_format import Call, Dialect, Reply, Trouble, read_response
 from judger.llm.prompts import STAGES
 from judger.llm.settings import Settings
-from judger.llm.wire import Call, Dialect, Reply, Trouble, read_response
 from schemas.errors import Deferred, InputError
 
 _CALL_ID = re.compile(rf"(?:{'|'.join(STAGES)})-[0-9a-f]{{40}}-(?:0|[1-9][0-9]{{0,5}})")

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from judger.llm.chat_format import Call, Reply
 from judger.llm.settings import Prices
-from judger.llm.wire import Call, Reply
 from schemas.errors import Deferred, InputError
 from schemas.provenance import Usage
 

@@ -14,8 +14,8 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from judger.llm.budget import Budget
+from judger.llm.chat_format import Call, Dialect, Reply, Trouble, read_response, unless_truncated
 from judger.llm.settings import KEY_VARIABLE, Settings
-from judger.llm.wire import Call, Dialect, Reply, Trouble, read_response, unless_truncated
 from schemas.errors import CotgoldError, InputError, JudgeFailure, ServiceError
 
 log = logging.getLogger("cotgold")

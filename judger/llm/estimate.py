@@ -1,16 +1,19 @@
 """What judging a trace will still take. It sends nothing and stores nothing."""
 
 import math
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from judger.llm.batch import Collector
+from judger.llm.chat_format import Call
 from judger.llm.judge import LlmJudge
 from judger.llm.view import ITEM_TOKENS, Fence
-from judger.llm.wire import Call
 from judger.segment import cut
 from judger.tokens import estimate_tokens
+from schemas.corpus import Corpus
 from schemas.errors import Deferred, JudgeFailure
+from schemas.protocols import Progress, no_progress
 from schemas.provenance import Usage
 from schemas.trace import Trace
 
@@ -64,3 +67,30 @@ def estimate(judge: LlmJudge, trace: Trace) -> Usage:
     prices = judge.settings.prices
     cost = prices.cost(prompt, completion) if prices else None
     return Usage(calls=calls, prompt_tokens=prompt, completion_tokens=completion, cost=cost)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What a run would still take."""
+
+    traces: int
+    already: int
+    usage: Usage
+    batch_cost: float | None
+    """The cost through batch files, where that differs."""
+
+
+def forecast(
+    corpus: Corpus, judge: LlmJudge, name: str, ids: Collection[str], progress: Progress = no_progress
+) -> Forecast:
+    """What running the judge on these traces would take. It makes no call and changes nothing."""
+    fingerprint = judge.info.fingerprint
+    current = any(r.name == name and r.judge and r.judge.fingerprint == fingerprint for r in corpus.raters())
+    pending = set(ids).difference(corpus.annotated_ids(name) if current else ())
+    usage = Usage(cost=0 if judge.settings.prices else None)
+    for done, trace in enumerate(corpus.traces(pending), 1):
+        usage = Usage.total([usage, estimate(judge, trace)])
+        progress("Estimating", done, len(pending))
+    factor = judge.settings.prices.batch_factor if judge.settings.prices else 1
+    batch_cost = usage.cost * factor if usage.cost and factor != 1 else None
+    return Forecast(len(pending), len(ids) - len(pending), usage, batch_cost)

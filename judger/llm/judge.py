@@ -24,12 +24,6 @@ VERSION = 1
 """Goes up when the code changes what the model is shown, or what is made of its replies."""
 
 
-class PaidFailure(JudgeFailure):
-    """A failure, with what its calls cost."""
-
-    usage = Usage()
-
-
 @dataclass(frozen=True)
 class LlmJudge:
     settings: Settings
@@ -79,9 +73,7 @@ class LlmJudge:
         try:
             return self._annotate(asker)
         except JudgeFailure as error:
-            failure = PaidFailure(error.stage, error.reason)
-            failure.usage = self._usage(asker)
-            raise failure from None
+            raise JudgeFailure(error.stage, error.reason, self._usage(asker)) from None
 
     def _annotate(self, asker: Asker) -> Annotation:
         trace = asker.trace

@@ -8,7 +8,7 @@ from pydantic import BaseModel, StrictBool, StrictInt
 from judger.llm.asking import Asker
 from judger.llm.replies import range_faults, reject
 from judger.llm.view import Listing, item, numbers
-from judger.sep import NodePath, Search, Validation, find_sep, path_ends
+from judger.sep import NodePath, PathCheck, Search, find_sep, path_ends
 from schemas.annotation import Annotation
 
 # Enough to hold every part of an answer that only the reply gives.
@@ -96,7 +96,7 @@ class PathFinder:
             **self._listing.span(window),
         )
 
-    def _validate(self, path: NodePath) -> Validation:
+    def _validate(self, path: NodePath) -> PathCheck:
         # Steps are numbered anew, so that the reader cannot see how much was left out.
         steps = "\n".join(item(step, self._listing.texts[i]) for step, i in enumerate(path, 1))
         reading = self._asker.ask(
@@ -108,7 +108,7 @@ class PathFinder:
             last=len(path),
         )
         needless: set[int] = set()
-        return Validation(reading.sufficient, self._missing(path, reading.gaps, needless), needless)
+        return PathCheck(reading.sufficient, self._missing(path, reading.gaps, needless), needless)
 
     def _missing(self, path: NodePath, gaps: Sequence[Gap], needless: set[int]) -> Iterator[int]:
         """A generator, so that no call is made after the last validation. It also fills `needless`."""

@@ -5,8 +5,10 @@ import sys
 
 import pytest
 
-from agreement.headline import UNRESOLVED
-from cotgold.jobs.agreement import agree, agree_many, score_judge
+from agreement.multi_rater import agree_many
+from agreement.scoring import score_judge
+from agreement.selection import UNRESOLVED
+from agreement.two_raters import agree
 from schemas.annotation import Failure
 from tests.agreement.raters import NODES, audit, judging, letters, rate
 from tests.support import DATA, labelled, needs_data
@@ -115,7 +117,6 @@ def test_assisted_labels_alone_are_no_validation(store, cli):
     rate(store, "person", range(6), 0.9, **audit("assisted"))
     assert "no validation" in cli("agree", "gold", "judge").out
     assert score_judge(store, "judge") is None
-    assert score_judge(store, "judge", assisted=True).basis == "assisted"
 
 
 def test_suspicious_traces_alone_give_no_headline(store, cli):
@@ -193,7 +194,6 @@ def test_what_a_judge_skips_counts_against_its_score(store):
     rate(store, "judge", range(8))
     scored = score_judge(store, "judge")
     assert (scored.unanswered, scored.figures.path_agreement.value) == (2, pytest.approx(0.8))
-    assert sum(score_judge(store, "judge", split=split).traces for split in ("dev", "test")) == 10
 
 
 def test_schemes_and_sep_modes_are_never_mixed_in_silence(store):

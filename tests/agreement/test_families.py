@@ -1,12 +1,11 @@
 import pytest
 
-from agreement.families import find_families, members
-from cotgold.jobs.families import (
+from agreement.families import find_families, members, spanning_families
+from agreement.splits import (
     question_families,
     question_splits,
     remember_families,
     remember_splits,
-    split_conflicts,
 )
 from schemas.trace import Trace
 from tests.support import DATA, needs_data, read_lines
@@ -113,9 +112,9 @@ def test_the_user_overrules_and_a_family_in_both_splits_is_reported(store, cli):
     result = cli("families", "--join", "c", "d", "--json")
     assert [family["spans_splits"] for family in result.json["families"]] == [True]
     assert "both splits" in result.err
-    assert split_conflicts(store) == {"b": ["b", "c", "d"]}
+    assert spanning_families(store.families(), store.splits()) == {"b": ["b", "c", "d"]}
     cli("families", "--separate", "d")
-    assert split_conflicts(store) == {}
+    assert spanning_families(store.families(), store.splits()) == {}
 
 
 @pytest.mark.parametrize(

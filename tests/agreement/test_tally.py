@@ -1,6 +1,6 @@
 import pytest
 
-from agreement.tally import NOTHING, OFF_PATH, ON_PATH, tally
+from agreement.counts import NOTHING, OFF_PATH, ON_PATH, tally
 from schemas.annotation import Link, Node
 from schemas.taxonomy import Label
 from schemas.trace import Trace

@@ -1,14 +1,15 @@
 import pytest
 
-from agreement.gate import Terms, against_baseline
-from agreement.intervals import NO_SPREAD, TOO_FEW, Estimate
+from agreement.gate import GateSettings, against_baseline
+from agreement.intervals import NO_SPREAD, TOO_FEW
 from agreement.records import Scope
-from cotgold.jobs.agreement import score_judge
-from cotgold.jobs.families import join_questions, remember_splits
-from cotgold.jobs.raters import default_judge
-from cotgold.jobs.release_material import Choice, gather
-from cotgold.jobs.validation import validate
+from agreement.scoring import score_judge
+from agreement.splits import join_questions, remember_splits
+from cotgold import Workspace
+from judger.names import default_judge
+from release.material import ReleaseChoice, gather
 from schemas.annotation import Failure
+from schemas.estimate import Estimate
 from schemas.protocols import no_progress
 from scripts.llm_stand_in import StandIn, read_pairs
 from tests.agreement.raters import audit, judging, rate
@@ -16,6 +17,11 @@ from tests.support import EXAMPLES
 
 DEV, TEST = range(40), range(40, 50)
 BOTH = range(50)
+
+
+def validate(store, judge, **options):
+    with Workspace(store.folder) as workspace:
+        return workspace.validate(judge, **options)
 
 
 @pytest.fixture
@@ -45,7 +51,7 @@ def gold(store):
 def test_the_rule(value, low, high, reason, families, outcome, better, more):
     counts = dict.fromkeys(("traces", "questions", "families", "effective_families"), families)
     change = Estimate(value=value, low=low, high=high, reason=reason)
-    check = against_baseline(change, Scope(**counts, shortest=1, longest=9), Terms())
+    check = against_baseline(change, Scope(**counts, shortest=1, longest=9), GateSettings())
     assert (check.outcome, check.better, check.more_traces) == (outcome, better, more)
 
 
@@ -241,6 +247,6 @@ def test_a_run_on_the_gold_alone_does_not_become_the_default_judge(store, gold, 
     validate(store, "old")
     assert len(store.annotated_ids("local")) == 40
     assert default_judge(store, None) == "old"
-    assert gather(store, Choice(include_unlicensed=True), no_progress).judge == "old"
+    assert gather(store, ReleaseChoice(include_unlicensed=True), no_progress).judge == "old"
     validate(store, "old", split="all")
     assert default_judge(store, None) == "local"

@@ -4,8 +4,8 @@ import datasets
 import pytest
 from playwright.sync_api import expect
 
+from annotate.gold import find_gold
 from annotate.studio.accounts import LEAD_EMAIL
-from cotgold.jobs.gold import find_gold
 from cotgold.store import Store
 from judger.metrics import non_space
 from schemas.annotation import Link, Node

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from cotgold.jobs.audit.ledger import Ledger
-from cotgold.jobs.gold import find_gold
+from annotate.audit.state import AuditState
+from annotate.gold import find_gold
 from tests.annotate.samples import content, edited, fill, marks, result_of
 from tests.annotate.servers import prefilled
 
@@ -144,7 +144,7 @@ def test_a_trace_that_the_judge_failed_on_stays_in_the_sample(cli, store, tmp_pa
 def test_the_plan_fits_the_hours_and_is_what_push_draws(cli, store, push, pull):
     fill(store, 200)
     plan = cli("annotate", "plan", "--hours", 1, *TWO, "--json").json
-    assert Ledger(store).tasks == {}
+    assert AuditState(store).tasks == {}
     assert all(0.9 < load["hours"] <= 1 for load in plan["loads"])
     assert plan["core"] == (plan["blind"] + 1) // 2 > 5
     judge, people = (e for e in plan["intervals"] if e["figure"] == "label_kappa")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from annotate import vocabulary as names
 from annotate.faults import departures, explain_faults
 from annotate.prelabels import blank_prelabel, judged_prelabel, to_result
-from annotate.screen.mathml import delimited, to_html
+from annotate.screen.mathml import to_html, with_formula
 from schemas.annotation import Annotation, Link, Node
 from schemas.taxonomy import ALL_LAYERS, Label, LinkKind, Sublabel
 from schemas.trace import Trace
@@ -271,8 +271,8 @@ def test_every_fault_of_the_messy_export_is_mended_or_named():
         ("It costs $5 and then $6, or $var and $other.", 0),
         ("`$x$` and ```\n$y$\n```", 0),
         ("$\\left($", 0),
-        (delimited("\\frac{1}{2}"), 1),
-        (delimited("It is about \\pi in all"), 0),
+        (with_formula("\\frac{1}{2}"), 1),
+        (with_formula("It is about \\pi in all"), 0),
     ],
 )
 def test_formulas_are_drawn_and_the_rest_stays_text(text, formulas):

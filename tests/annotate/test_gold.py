@@ -2,8 +2,7 @@ import pytest
 
 from annotate.adjudication import common_ground, describe
 from annotate.differences import content_digest, find_differences, restrict
-from annotate.gold import SETTLES, settle
-from cotgold.jobs.gold import find_gold
+from annotate.gold import SETTLES, find_gold, settle
 from schemas.annotation import Link, Node
 from schemas.provenance import Audit, Tier
 from schemas.taxonomy import Label

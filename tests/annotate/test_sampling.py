@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 import pytest
 
 from annotate.assignment import Roster
-from annotate.design import Design
+from annotate.sample_design import SampleDesign
 from annotate.sampling import Unit
-from annotate.terms import Terms
+from annotate.settings import AuditSettings
 
 PEOPLE = ("annotator-a", "annotator-b", "annotator-c")
 
@@ -28,8 +28,8 @@ def corpus(sizes, prefix="t", questions=1000):
 
 
 def grown(units, count, **terms):
-    design = Design()
-    design.grow(units, Terms(**terms), count)
+    design = SampleDesign()
+    design.grow(units, AuditSettings(**terms), count)
     return design
 
 
@@ -39,10 +39,10 @@ def test_weights_are_unbiased_over_several_pushes_imports_suspects_and_blind_sha
     seeds = 1200
     drawn, recorded, weight = Counter(), defaultdict(set), defaultdict(float)
     for seed in range(seeds):
-        design = Design()
-        design.grow(early, Terms(seed=seed), 0, [("t2-0", "uncertain")])
-        design.grow(early, Terms(seed=seed), 3)
-        design.grow(late, Terms(seed=seed, blind=0.6), 9)
+        design = SampleDesign()
+        design.grow(early, AuditSettings(seed=seed), 0, [("t2-0", "uncertain")])
+        design.grow(early, AuditSettings(seed=seed), 3)
+        design.grow(late, AuditSettings(seed=seed, blind=0.6), 9)
         assert len(design.of("random")) == 9
         for pick in design.of("random"):
             drawn[pick.trace_id] += 1
@@ -84,7 +84,7 @@ def test_one_question_in_three_is_blind_in_every_model():
 
 
 def test_the_roster_is_even_with_the_core_and_the_overlap_doubled():
-    units, terms = corpus([80, 80, 80], questions=50), Terms(annotators=PEOPLE, overlap=0.2, core=12)
+    units, terms = corpus([80, 80, 80], questions=50), AuditSettings(annotators=PEOPLE, overlap=0.2, core=12)
     design = grown(units, 112, **terms.model_dump())
     roster = Roster(design.picks, units, terms)
     dealt = list(roster.deal())
@@ -104,7 +104,7 @@ def test_the_roster_is_even_with_the_core_and_the_overlap_doubled():
 
 
 def test_nobody_gets_a_question_both_ways_when_two_families_turn_out_to_be_one():
-    units, terms = corpus([2]), Terms(annotators=PEOPLE[:2], practice=0, blind=0.5, core=0)
+    units, terms = corpus([2]), AuditSettings(annotators=PEOPLE[:2], practice=0, blind=0.5, core=0)
     design = grown(units, 2, **terms.model_dump())
     joined = {id: unit._replace(family="one") for id, unit in (units | corpus([4], "u")).items()}
     design.grow(joined, terms, 6)

@@ -6,9 +6,9 @@ import shutil
 import httpx
 import pytest
 
+from annotate.audit import projects as queues
 from annotate.client import Server
-from cotgold.jobs.audit import queues
-from cotgold.jobs.gold import find_gold
+from annotate.gold import find_gold
 from cotgold.store import Store
 from schemas.errors import ServiceError
 from tests.annotate.samples import SPANS, content, edited, fill, marks, result_of, square
@@ -265,8 +265,8 @@ def test_signing_up_needs_the_invitation(studio):
 
 def pulled_state(folder):
     with Store(folder) as store:
-        ledger = [item for item in store.memory("audit").items() if not item[0].startswith("desk/")]
-        return [store.revisions("lead", id) for id in store.trace_ids()], ledger
+        state = [item for item in store.memory("audit").items() if not item[0].startswith("desk/")]
+        return [store.revisions("lead", id) for id in store.trace_ids()], state
 
 
 def test_a_killed_pull_and_a_full_disk_lose_nothing(annotate, cli, store, lead, tmp_path):

@@ -1,7 +1,9 @@
 """Judged traces with a chosen R."""
 
-from benchmark.models import rank_models
-from benchmark.records import Settings
+from benchmark.models import rank_observations
+from benchmark.observations import observe
+from benchmark.records import BoardSettings
+from judger.tokens import load_tokenizer
 from schemas.provenance import Audit, JudgeInfo, Judging, Selection, Tier
 from tests.support import labelled
 
@@ -42,8 +44,11 @@ def own_families(pairs):
 
 
 def board_of(pairs, families=None, min_questions=10, u_over=1, **options):
-    settings = Settings(min_questions=min_questions, u_over=u_over)
-    return rank_models(pairs, families or own_families(pairs), "judge", settings=settings, **options)
+    settings = BoardSettings(min_questions=min_questions, u_over=u_over)
+    families = families or own_families(pairs)
+    count = load_tokenizer(settings.tokenizer) if settings.tokenizer else None
+    observations = [observe(t, a, families[t.question_id], settings, count) for t, a in pairs]
+    return rank_observations(observations, "judge", settings=settings, **options)
 
 
 def rows_of(table):

@@ -7,17 +7,17 @@ from hypothesis import strategies as st
 
 from benchmark import analyses
 from benchmark.charts import draw_charts
-from benchmark.formulas import delimited, pieces, to_tree
 from benchmark.models import rank_observations
 from benchmark.observations import observe
-from benchmark.records import Settings
+from benchmark.records import BoardSettings
+from schemas.formulas import delimited, pieces, to_tree
 from schemas.taxonomy import Label
 from tests.benchmark.builders import judged, two_models
 from tests.support import labelled
 
 
 def observed(pairs):
-    return [observe(trace, annotation, trace.question_id, Settings()) for trace, annotation in pairs]
+    return [observe(trace, annotation, trace.question_id, BoardSettings()) for trace, annotation in pairs]
 
 
 def charts_of(pairs, formats=()):

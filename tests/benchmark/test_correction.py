@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import norm
 
 from benchmark import wording
-from benchmark.correction import Sample, powered_ratio
+from benchmark.correction import RatioTerms, powered_ratio
 from benchmark.markdown import to_markdown
 from benchmark.page import leaderboard_page
 from benchmark.tables import flat_rows
@@ -17,8 +17,8 @@ Z = norm.ppf(0.975)
 
 def powered_mean(rest, rest_clusters, errors, error_clusters):
     """Every trace has an SEP, so the ratio is a plain mean."""
-    judge = Sample(np.array(rest), np.ones(len(rest)), np.ones(len(rest)), np.array(rest_clusters))
-    gold = Sample(np.array(errors), np.zeros(len(errors)), np.ones(len(errors)), np.array(error_clusters))
+    judge = RatioTerms(np.array(rest), np.ones(len(rest)), np.ones(len(rest)), np.array(rest_clusters))
+    gold = RatioTerms(np.array(errors), np.zeros(len(errors)), np.ones(len(errors)), np.array(error_clusters))
     return powered_ratio(judge, gold, leverage=False)
 
 

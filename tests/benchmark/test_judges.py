@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from benchmark.judges import Entry, check_of, rank_judges
+from benchmark.judges import JudgeWork, check_of, rank_judges
 from benchmark.records import Rank
 from schemas.annotation import Failure
 from schemas.provenance import JudgeInfo, Judging, Usage
@@ -21,7 +21,7 @@ def gold(**terms):
 
 
 def entry(name, *arguments, **fields):
-    return Entry(name, [annotation for _, annotation in work(name, *arguments, **fields)])
+    return JudgeWork(name, [annotation for _, annotation in work(name, *arguments, **fields)])
 
 
 def board_of(entries, pairs=None, **options):
@@ -64,7 +64,7 @@ def test_failures_cost_and_time_are_counted():
     judging = Judging(judge=LOCAL, usage=Usage(prompt_tokens=90, completion_tokens=10, cost=0.01, seconds=2))
     annotations = [a.model_copy(update={"judging": judging}) for _, a in work("llm", 0.1, range(18))]
     failures = dict.fromkeys(("m/18/0", "m/19/0"), Usage(cost=0.06, seconds=12))
-    (row,) = board_of([Entry("llm", annotations, failures)]).rows
+    (row,) = board_of([JudgeWork("llm", annotations, failures)]).rows
     assert row.rank == Rank(low=1, high=1)
     assert (row.judged, row.failed, row.gold_missed) == (18, 2, 2)
     assert (row.cost_per_trace, row.seconds_per_trace, row.tokens_per_trace) == (0.015, 3, 90)

@@ -10,11 +10,12 @@ import pytest
 import yaml
 from playwright.sync_api import expect
 
-from benchmark import explorer, formulas, site
-from cotgold.jobs.importing import import_traces
-from cotgold.jobs.labels import import_labels
-from cotgold.jobs.report import build_report
+from benchmark import explorer, site
+from benchmark.report import build_report
+from cotgold.importing.labels import import_labels
+from cotgold.importing.traces import import_traces
 from cotgold.store import Store
+from schemas import formulas
 from schemas.annotation import Annotation, Node
 from schemas.taxonomy import Label
 from schemas.trace import Trace

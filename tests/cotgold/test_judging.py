@@ -4,8 +4,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from cotgold.jobs import judging, workers
-from cotgold.jobs.judging import run_judge
+from cotgold.pool import run as judging
+from cotgold.pool import workers
+from cotgold.pool.run import run_judge
 from judger.embedded import EmbeddedJudge
 from schemas.errors import ServiceError
 from schemas.trace import Trace

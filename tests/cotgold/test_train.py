@@ -1,9 +1,10 @@
 import pytest
 
-from cotgold.jobs import training
-from cotgold.jobs.families import remember_families, remember_splits
-from cotgold.jobs.training import judge_file, load_trained, train_judge
+from agreement.splits import remember_families, remember_splits
+from cotgold.training import train_judge
+from judger import refit as training
 from judger.embedded import EmbeddedJudge
+from judger.loading import judge_file, load_embedded
 from schemas.annotation import Annotation, Node
 from schemas.errors import InputError
 from schemas.provenance import Audit, JudgeInfo, Judging
@@ -52,7 +53,7 @@ def add(store, things, split="dev", **fields):
 
 
 def seen(store, name):
-    model = load_trained(store, name).model
+    model = load_embedded(name, store).model
     return [trace.id for trace in store.traces() if model.has_seen(trace.question)]
 
 
@@ -73,7 +74,7 @@ def test_it_learns_from_dev_improves_on_test_and_judge_accepts_it(store, cli):
     assert cli("judge", "--judge", "mine").code == 0
     assert [a.trace_id for a in store.annotations("mine") if a.judging.seen_in_training] == THINGS[:11]
     assert store.rater("mine").judge.fingerprint != EmbeddedJudge().info.fingerprint
-    assert set(EmbeddedJudge().model.questions) < set(load_trained(store, "mine").model.questions)
+    assert set(EmbeddedJudge().model.questions) < set(load_embedded("mine", store).model.questions)
 
 
 def test_without_test_labels_it_holds_out_dev_questions_and_says_what_favours_the_old_judge(store, cli):
@@ -129,7 +130,7 @@ def test_a_saved_judge_is_replaced_only_when_asked_and_alike(store):
         train_judge(store, "mine")
     judge_file(store, "mine").write_bytes(content[:1000])
     with pytest.raises(InputError, match=r"mine\.npz is damaged"):
-        load_trained(store, "mine")
+        load_embedded("mine", store)
     train_judge(store, "mine", replace=True)
     assert judge_file(store, "mine").read_bytes() == content
 

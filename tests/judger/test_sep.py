@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judger.graph import build_edges
-from judger.sep import Validation, find_sep, path_ends
+from judger.sep import PathCheck, find_sep, path_ends
 from schemas.metrics import ROOT
 from schemas.validity import find_faults
 from tests.support import labelled
@@ -33,7 +33,7 @@ def every_path(annotation):
 
 
 def needing(*needed):
-    return lambda path: Validation(set(needed) <= set(path), set(needed) - set(path))
+    return lambda path: PathCheck(set(needed) <= set(path), set(needed) - set(path))
 
 
 @settings(max_examples=300)
@@ -52,7 +52,7 @@ def test_strict_mode_finds_what_listing_every_path_finds(annotation, data):
 
     def validate(path):
         asked.append(path)
-        return Validation(holds(path), sorted(needs[path[-1]] - set(path))[:hints])
+        return PathCheck(holds(path), sorted(needs[path[-1]] - set(path))[:hints])
 
     found = find_sep(annotation, validate, mode="strict", budget=len(paths) + 1)
     assert found.path == next(filter(holds, paths), ())
@@ -63,7 +63,7 @@ def test_strict_mode_finds_what_listing_every_path_finds(annotation, data):
 @given(annotations())
 def test_without_hints_strict_mode_walks_the_whole_list_in_order(annotation):
     asked = []
-    found = find_sep(annotation, lambda p: asked.append(p) or Validation(False), mode="strict", budget=10**6)
+    found = find_sep(annotation, lambda p: asked.append(p) or PathCheck(False), mode="strict", budget=10**6)
     assert asked == every_path(annotation)
     assert found.no_path_reason == "every path was rejected"
 
@@ -85,7 +85,7 @@ def test_a_proposal_is_mended_with_what_was_missing():
 
 def test_a_guess_gives_way_to_the_answer_that_is_derived_later():
     _, annotation = labelled("FIIF", answers={0: "correct", 3: "correct"})
-    found = find_sep(annotation, lambda path: Validation(1 in path, [1, 2], [0]), proposal=[0])
+    found = find_sep(annotation, lambda path: PathCheck(1 in path, [1, 2], [0]), proposal=[0])
     assert found.path == (1, 2, 3)
 
 
@@ -98,14 +98,14 @@ def test_a_spent_budget_is_no_sep_and_the_last_hint_is_not_asked_for(mode):
         hinted.append(path)
         yield min(set(range(18)) - set(path))
 
-    found = find_sep(annotation, lambda p: Validation(False, hint(p)), mode=mode, proposal=[18], budget=3)
+    found = find_sep(annotation, lambda p: PathCheck(False, hint(p)), mode=mode, proposal=[18], budget=3)
     assert found == ((), None, 3, "no path was accepted within the budget of validations")
     assert len(hinted) == 2
 
 
 def test_a_rejected_path_is_not_tried_again():
     _, annotation = labelled("IIF", answers={2: "correct"})
-    assert find_sep(annotation, lambda _: Validation(False), proposal=[2])[2:] == (
+    assert find_sep(annotation, lambda _: PathCheck(False), proposal=[2])[2:] == (
         1,
         "every path was rejected",
     )

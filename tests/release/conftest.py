@@ -5,8 +5,8 @@ import datasets
 import pytest
 from huggingface_hub import constants
 
-from cotgold.jobs.releases import build_release
 from cotgold.store import Store
+from release.versions import build_release
 from tests.release.hub_stand_in import Hub
 from tests.release.workspaces import campaign
 

@@ -7,13 +7,13 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
+from benchmark.boards import judge_leaderboard, model_leaderboard
 from benchmark.records import ModelBoard
-from cotgold.jobs.benchmark import judge_leaderboard, model_leaderboard
-from cotgold.jobs.releases import build_release, write_draft
 from cotgold.store import Store
 from release import tables
 from release.columns import LABEL_COLUMNS
 from release.reading import open_release
+from release.versions import build_release, write_draft
 from schemas.metrics import Metrics
 from schemas.provenance import Audit, Judging, Selection, Usage
 from schemas.trace import Trace

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cotgold.jobs.families import remember_splits
+from agreement.splits import remember_splits
 from tests.release.workspaces import (
     FEW,
     LABELS,

@@ -6,12 +6,12 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from cotgold.jobs.gold import find_gold
-from cotgold.jobs.releases import build_release
+from annotate.gold import find_gold
 from release.columns import FAILURE_COLUMNS, LABEL_COLUMNS, arrow_schema
 from release.manifest import FORMAT, Manifest
 from release.reading import open_release
 from release.verifying import figure_faults, file_faults, row_faults
+from release.versions import build_release
 
 
 def unpack(number, folder):

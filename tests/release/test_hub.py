@@ -5,9 +5,9 @@ import os
 import pytest
 from huggingface_hub import constants
 
-from cotgold.jobs.releases import build_release
 from release.hub import push
 from release.reading import open_release
+from release.versions import build_release
 from schemas.errors import InputError, ServiceError
 from tests.release.workspaces import FEW, add, by_judge, contents, judged, relabel
 

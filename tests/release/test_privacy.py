@@ -1,11 +1,11 @@
 import pytest
 
-from cotgold.jobs.gold import find_gold
-from cotgold.jobs.release_material import Choice
-from cotgold.jobs.releases import ReleaseOptions, build_release
+from annotate.gold import find_gold
 from cotgold.store import Store
+from release.material import ReleaseChoice
 from release.privacy import Names
 from release.reading import open_release
+from release.versions import ReleaseOptions, build_release
 from schemas.provenance import Source, Tier
 from tests.release.workspaces import (
     FEW,
@@ -42,7 +42,7 @@ def test_no_name_or_address_is_anywhere(store):
     )
     add(store, [tuned, noted.model_copy(update={"metadata": {"email": A}})])
     add(store, [by_person("acid-concise", "gold").model_copy(update={"tier": imported})])
-    folder = build_release(store, "1", options=ReleaseOptions(Choice(judge="judge-1"))).folder
+    folder = build_release(store, "1", options=ReleaseOptions(ReleaseChoice(judge="judge-1"))).folder
 
     released = everything_in(folder)
     # A digest that covers a name would confirm a guess at it.

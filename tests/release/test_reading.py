@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from cotgold.jobs import release_import
-from cotgold.jobs.benchmark import judge_leaderboard, model_leaderboard
-from cotgold.jobs.families import question_splits
-from cotgold.jobs.releases import build_release
+from agreement.splits import question_splits
+from benchmark.boards import judge_leaderboard, model_leaderboard
+from release import importing as release_import
 from release.checksums import write_checksums
 from release.reading import names_release, open_release
+from release.versions import build_release
 from schemas.errors import InputError
 from tests.release.workspaces import (
     FEW,
@@ -147,7 +147,7 @@ def test_an_imported_release_gives_the_same_leaderboards_and_rows(released, stor
 
 
 def test_an_import_takes_over_the_splits(tmp_path, store, cli):
-    from cotgold.jobs.families import remember_splits
+    from agreement.splits import remember_splits
     from cotgold.store import Store
 
     splits = dict.fromkeys(("dice", "van", "acid"), "test")

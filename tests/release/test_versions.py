@@ -9,11 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from cotgold.jobs import releases
-from cotgold.jobs.releases import build_release
 from cotgold.store import Store
-from release import building
-from release.manifest import Change
+from release import building, versions
+from release.manifest import RowChanges
+from release.versions import build_release
 from tests.release.workspaces import FEW, TRACES, add, by_judge, contents, judged, read_rows, relabel
 from tests.support import COTGOLD
 
@@ -56,7 +55,7 @@ def test_a_second_version_says_what_changed_and_keeps_the_splits(store, cli):
     add(judged(store, [i for i in TRACES if i not in FEW]), [relabel(by_judge(FEW[0]))])
     add(store, [TRACES[FEW[1]].model_copy(update={"license": "none"})])
     second = build_release(store, "2")
-    assert second.manifest.changes == {"silver": Change(added=22, changed=1, removed=1, unchanged=4)}
+    assert second.manifest.changes == {"silver": RowChanges(added=22, changed=1, removed=1, unchanged=4)}
     card = (second.folder / "README.md").read_text()
     assert "| `silver` | 22 | 1 | 1 | 4 |" in card and "# Dice and vans" in card and "- cc-by-4.0" in card
     old, new = (
@@ -98,9 +97,9 @@ def test_a_full_disk_leaves_nothing(store, cli, monkeypatch):
 def test_a_killed_build_leaves_no_half_release(store):
     script = (
         "import os, sys; from pathlib import Path\n"
-        "from cotgold.store import Store; from cotgold.jobs import releases\n"
-        "releases.reveal = lambda *_: os.kill(os.getpid(), 9)\n"
-        "releases.build_release(Store(Path(sys.argv[1])), '1')"
+        "from cotgold.store import Store; from release import versions\n"
+        "versions.move_into_place = lambda *_: os.kill(os.getpid(), 9)\n"
+        "versions.build_release(Store(Path(sys.argv[1])), '1')"
     )
     killed = subprocess.run([sys.executable, "-P", "-c", script, judged(store).folder], check=False)
     assert killed.returncode == -signal.SIGKILL
@@ -111,12 +110,12 @@ def test_a_killed_build_leaves_no_half_release(store):
 
 
 def test_a_build_stopped_just_as_it_finished_is_completed_by_the_rerun(store, cli, monkeypatch):
-    def reveal_then_stop(*arguments):
-        reveal(*arguments)
+    def move_then_stop(*arguments):
+        move_into_place(*arguments)
         raise KeyboardInterrupt
 
-    reveal = releases.reveal
+    move_into_place = versions.move_into_place
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(releases, "reveal", reveal_then_stop)
+        patch.setattr(versions, "move_into_place", move_then_stop)
         build_release(judged(store), "1")
     assert [cli("release", "1").code for _ in range(2)] == [0, 2]

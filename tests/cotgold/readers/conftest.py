@@ -2,7 +2,7 @@ from typing import NamedTuple
 
 import pytest
 
-from cotgold.jobs.importing import import_traces
+import cotgold
 from cotgold.readers.report import ImportReport, UnusableSource
 from tests.support import write_lines
 
@@ -41,7 +41,7 @@ def load(store, tmp_path):
         if not all(hasattr(item, "suffix") for item in given):
             given = [write_lines(tmp_path / "records.jsonl", given)]
         try:
-            report = import_traces(store, given, **options)
+            report = cotgold.Workspace(store.folder).import_traces(*given, **options)
         except UnusableSource as error:
             report = error.report
         return Imported([store.trace(name) for name in report.trace_ids], report)

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from cotgold.jobs import importing
-from cotgold.jobs.importing import import_traces
+from cotgold.importing import traces as importing
+from cotgold.importing.traces import import_traces
 from cotgold.store import Store
 from schemas.trace import MAX_TEXT_CHARS, Trace
 from tests.support import DATA, EXAMPLES, needs_data, read_lines, write_lines

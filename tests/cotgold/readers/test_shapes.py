@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from cotgold.readers.columns import USUAL_NAMES
 from cotgold.readers.drafts import Options, read_drafts
 from cotgold.readers.markers import split_reasoning
-from cotgold.readers.rows import FieldFault
+from schemas.files.rows import FieldFault
 from tests.support import read_lines
 
 Q, T, A = "What is 6 times 7?", "Six sevens make 42.", "42"

@@ -8,10 +8,10 @@ from backports import zstd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cotgold.readers import text
-from cotgold.readers.rows import Problem, Row
-from cotgold.readers.text import read_json, read_json_rows, read_text
 from schemas.errors import InputError
+from schemas.files import json_stream as text
+from schemas.files.json_stream import read_json, read_json_rows, read_text
+from schemas.files.rows import Problem, Row
 
 RECORDS = [{"a": "café\u2028中文"}, {"a": "two\r\nlines"}, {"a": [1, {"b": None}]}]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)

@@ -7,7 +7,7 @@ import pytest
 from judger.embedded import EmbeddedJudge, training, words
 from judger.embedded.judge import consider
 from judger.embedded.model import FORMAT, SHIPPED, from_bytes, question_key
-from judger.embedded.reading import Reading
+from judger.embedded.reading import ParsedTrace
 from judger.embedded.targets import Targets
 from schemas.annotation import Annotation
 from schemas.errors import InputError
@@ -83,8 +83,8 @@ def pairs():
 
 
 def test_training_from_nothing_is_deterministic_and_gives_a_working_judge(pairs, monkeypatch):
-    quick = {name: replace(recipe, epochs=2, members=1) for name, recipe in training.RECIPES.items()}
-    monkeypatch.setattr(training, "RECIPES", quick)
+    quick = {name: replace(hyper, epochs=2, members=1) for name, hyper in training.HYPERPARAMETERS.items()}
+    monkeypatch.setattr(training, "HYPERPARAMETERS", quick)
     content = training.train(pairs).to_bytes()
     assert training.train(pairs).to_bytes() == content
     trace = pairs[0][0].model_copy(update={"tests": None})
@@ -96,7 +96,7 @@ def test_training_from_nothing_is_deterministic_and_gives_a_working_judge(pairs,
 def test_text_between_the_few_spans_of_a_light_task_is_off_the_path():
     trace, annotation = labelled("IIIII", path=[0, 1])
     light = annotation.model_copy(update={"nodes": annotation.nodes[1::2], "layers": ("path",)})
-    reading = Reading(trace)
+    reading = ParsedTrace(trace)
     assert Targets(reading, light).of(reading.singly(), ["path", "end"])[:, 1::2].T.tolist() == [
         [0, 1, 0, 1, 0],
         [0, 0, 0, 1, 0],

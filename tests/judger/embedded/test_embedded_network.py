@@ -3,20 +3,20 @@ import pytest
 from scipy.sparse import csr_array
 
 from judger.embedded.arrays import softmax
-from judger.embedded.descent import Example, Recipe, gradients, initial
 from judger.embedded.features import Bag, Features
 from judger.embedded.network import Inputs, Network
+from judger.embedded.optimizer import Example, Hyperparameters, gradients, initial
 
 
-@pytest.mark.parametrize("recipe", [{"heads": (3, 2)}, {"heads": (), "choices": 2, "depth": 0}])
-def test_a_batch_s_gradients_are_those_of_each_trace_as_the_judge_reads_it(recipe):
-    recipe = Recipe(**recipe, width=6, dropout=0, input_dropout=0, word_dropout=0)
+@pytest.mark.parametrize("hyper", [{"heads": (3, 2)}, {"heads": (), "choices": 2, "depth": 0}])
+def test_a_batch_s_gradients_are_those_of_each_trace_as_the_judge_reads_it(hyper):
+    hyper = Hyperparameters(**hyper, width=6, dropout=0, input_dropout=0, word_dropout=0)
     random = np.random.default_rng(0)
-    weights = {name: random.normal(0, 0.5, v.shape) for name, v in initial(recipe, 4, 3, random).items()}
+    weights = {name: random.normal(0, 0.5, v.shape) for name, v in initial(hyper, 4, 3, random).items()}
     batch = [
         Example(
             Inputs(random.normal(0, 1, (size, 4)), csr_array(random.random((size, 3)))),
-            random.random((size, sum(recipe.heads) or 1)),
+            random.random((size, sum(hyper.heads) or 1)),
         )
         for size in (4, 2, 6)
     ]
@@ -27,14 +27,14 @@ def test_a_batch_s_gradients_are_those_of_each_trace_as_the_judge_reads_it(recip
         for (dense, bag), targets in batch:
             cells = bag.tocoo()
             scores = network.scores(Features(dense, Bag(cells.row, cells.col, cells.data)))[0]
-            for head in (np.s_[:, :3], np.s_[:, 3:]) if recipe.heads else (np.s_[:],):
-                shape = (-1, recipe.choices or scores[head].shape[1])
+            for head in (np.s_[:, :3], np.s_[:, 3:]) if hyper.heads else (np.s_[:],):
+                shape = (-1, hyper.choices or scores[head].shape[1])
                 total -= (targets[head].reshape(shape) * np.log(softmax(scores[head].reshape(shape)))).sum()
         return total
 
-    slopes, start = gradients(weights, batch, recipe, random), loss()
+    grads, start = gradients(weights, batch, hyper, random), loss()
     for name, values in weights.items():
         step = random.normal(0, 1e-7, values.shape)
         values += step
-        assert loss() - start == pytest.approx((slopes[name] * step).sum(), rel=1e-3, abs=1e-11), name
+        assert loss() - start == pytest.approx((grads[name] * step).sum(), rel=1e-3, abs=1e-11), name
         values -= step

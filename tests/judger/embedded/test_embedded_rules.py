@@ -3,8 +3,8 @@ import pytest
 
 from judger.embedded.mentions import own_answer
 from judger.embedded.paths import Supply, propose
-from judger.embedded.programming import Task, is_solution, programming_sublabel, programming_task
-from judger.embedded.reading import Reading
+from judger.embedded.programming import ProgrammingTask, is_solution, programming_sublabel, programming_task
+from judger.embedded.reading import ParsedTrace
 from schemas.taxonomy import Label, Sublabel
 from schemas.trace import Trace
 
@@ -19,7 +19,7 @@ LINES = [
 
 def supply(chances=(0.5, 0.5, 0.5, 0.1, 0.5), end=4):
     trace = Trace(question="Legs 12 and 5, so 25?", reasoning="\n".join(LINES))
-    return Supply(Reading(trace).singly(), np.array(chances), end)
+    return Supply(ParsedTrace(trace).singly(), np.array(chances), end)
 
 
 def test_a_path_that_uses_a_dropped_result_is_told_all_that_it_lacks():
@@ -40,9 +40,9 @@ def test_a_proposal_has_as_many_nodes_as_expected_even_if_none_is_likely():
     def both(chances):
         return np.column_stack([1 - np.array(chances), chances])
 
-    odds = {"path": both([0.3, 0.4, 0.2, 0.35, 0.25, 0.9, 0.6]), "end": both([0, 0, 0, 0, 0.9, 0.5, 0.4])}
-    assert propose(odds, ends=[5, 6]) == (1, 3, 5)
-    assert propose(odds, ends=[]) == ()
+    probs = {"path": both([0.3, 0.4, 0.2, 0.35, 0.25, 0.9, 0.6]), "end": both([0, 0, 0, 0, 0.9, 0.5, 0.4])}
+    assert propose(probs, ends=[5, 6]) == (1, 3, 5)
+    assert propose(probs, ends=[]) == ()
 
 
 @pytest.mark.parametrize(
@@ -64,9 +64,9 @@ def test_a_reply_s_own_answer(reply, answer):
 @pytest.mark.parametrize(
     ("fields", "task"),
     [
-        ({"question": "def f(x):\n    return x\n\nWhat does f(2) return?"}, Task.RUN_CODE),
-        ({"question": "Sort a list.", "domain": "programming"}, Task.WRITE_CODE),
-        ({"question": "What should it return?", "tests": "def check(f): ..."}, Task.WRITE_CODE),
+        ({"question": "def f(x):\n    return x\n\nWhat does f(2) return?"}, ProgrammingTask.RUN_CODE),
+        ({"question": "Sort a list.", "domain": "programming"}, ProgrammingTask.WRITE_CODE),
+        ({"question": "What should it return?", "tests": "def check(f): ..."}, ProgrammingTask.WRITE_CODE),
         ({"question": "function f(x) is odd. What is f(0)?", "domain": "math"}, None),
         ({"question": "function f(x) is odd. What is f(0)?"}, None),
         ({"question": "What is 2 + 2?"}, None),
@@ -79,13 +79,33 @@ def test_the_kind_of_programming_task(fields, task):
 @pytest.mark.parametrize(
     ("task", "text", "label", "sublabel"),
     [
-        (Task.WRITE_CODE, "So:\ntotal = sum(xs)\nreturn total", Label.INFERENCE, Sublabel.CODE),
-        (Task.WRITE_CODE, "Sort the list, then scan it once.", Label.INFERENCE, Sublabel.ALGORITHM),
-        (Task.WRITE_CODE, "With f([2, 1]) the loop runs twice.", Label.INFERENCE, Sublabel.TEST_CASE),
-        (Task.WRITE_CODE, "Check the example: f(3) gives 6.", Label.VERIFICATION, Sublabel.TEST_CASE),
-        (Task.WRITE_CODE, "Is that all? I think so.", Label.VERIFICATION, None),
-        (Task.RUN_CODE, "The list is empty, so the loop is skipped.", Label.INFERENCE, Sublabel.TEST_CASE),
-        (Task.RUN_CODE, "As I said, it is empty.", Label.REPETITION, None),
+        (ProgrammingTask.WRITE_CODE, "So:\ntotal = sum(xs)\nreturn total", Label.INFERENCE, Sublabel.CODE),
+        (
+            ProgrammingTask.WRITE_CODE,
+            "Sort the list, then scan it once.",
+            Label.INFERENCE,
+            Sublabel.ALGORITHM,
+        ),
+        (
+            ProgrammingTask.WRITE_CODE,
+            "With f([2, 1]) the loop runs twice.",
+            Label.INFERENCE,
+            Sublabel.TEST_CASE,
+        ),
+        (
+            ProgrammingTask.WRITE_CODE,
+            "Check the example: f(3) gives 6.",
+            Label.VERIFICATION,
+            Sublabel.TEST_CASE,
+        ),
+        (ProgrammingTask.WRITE_CODE, "Is that all? I think so.", Label.VERIFICATION, None),
+        (
+            ProgrammingTask.RUN_CODE,
+            "The list is empty, so the loop is skipped.",
+            Label.INFERENCE,
+            Sublabel.TEST_CASE,
+        ),
+        (ProgrammingTask.RUN_CODE, "As I said, it is empty.", Label.REPETITION, None),
     ],
 )
 def test_programming_sublabels(task, text, label, sublabel):

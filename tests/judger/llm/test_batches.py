@@ -1,6 +1,6 @@
 import pytest
 
-from cotgold.jobs import batches
+from judger.llm import rounds as batch_rounds
 from scripts.llm_stand_in import completion
 from tests.judger.llm.cases import PRICES, SPEC, STAGES, labels, misbehave, pair, shirts, stages
 from tests.support import read_lines, write_lines
@@ -97,7 +97,7 @@ def test_the_file_of_requests_is_not_taken_for_replies(cli, serve, files):
 
 @pytest.mark.parametrize(("limit", "value"), [("MOST_REQUESTS", 2), ("MOST_BYTES", 11_000)])
 def test_a_large_round_is_split_and_no_stale_part_is_left(cli, serve, files, monkeypatch, limit, value):
-    monkeypatch.setattr(batches, limit, value)
+    monkeypatch.setattr(batch_rounds, limit, value)
     serve(shirts(5))
 
     def written():

@@ -6,10 +6,10 @@ from email.utils import formatdate
 
 import pytest
 
-from cotgold.jobs.judges import REPLIES
+from judger.llm.chat_format import read_response
 from judger.llm.endpoint import Endpoint
 from judger.llm.settings import Settings
-from judger.llm.wire import read_response
+from judger.loading import REPLIES
 from scripts.llm_stand_in import Response, completion, refusal
 from tests.judger.llm.cases import SPEC, STAGES, labels, misbehave, pair, shirts, stages
 

@@ -8,15 +8,15 @@ import time
 import httpx
 import pytest
 
-from cotgold.jobs.judges import REPLIES
 from judger.llm.atomize import Groups
+from judger.llm.chat_format import Call, Dialect
 from judger.llm.classify import Labels
 from judger.llm.path import Proposal, Reading, Repair
 from judger.llm.prompts import DIVIDER, STAGES
 from judger.llm.replies import json_schema
 from judger.llm.settings import Settings
 from judger.llm.verify import Grades
-from judger.llm.wire import Call, Dialect
+from judger.loading import REPLIES
 from scripts.llama_setup import SERVER, WEIGHTS
 from tests.judger.llm.cases import pair
 from tests.support import require

@@ -10,8 +10,8 @@ import time
 
 import pytest
 
-from cotgold.jobs.judges import REPLIES, default_name, load_judge
-from cotgold.jobs.judging import run_judge
+from cotgold.pool.run import run_judge
+from judger.loading import REPLIES, default_name, load_judge
 from scripts.llm_stand_in import Response, completion
 from tests.judger.llm.cases import PRICES, SPEC, STAGES, misbehave, pair, shirts, stages
 from tests.support import COTGOLD
@@ -106,7 +106,7 @@ def test_editing_a_prompt_reruns_that_stage_and_what_it_changes(cli, store, serv
 
 def test_only_what_changes_the_output_changes_the_fingerprint(store, toml):
     def fingerprint(*lines):
-        return load_judge(store, str(toml(*lines))).info.fingerprint
+        return load_judge(str(toml(*lines))).info.fingerprint
 
     neutral = ["concurrency = 2", "timeout = 5", "max_output_tokens = 99", 'base_url = "http://example.org"']
     assert fingerprint(*neutral, PRICES) == fingerprint()
@@ -123,7 +123,7 @@ def test_only_what_changes_the_output_changes_the_fingerprint(store, toml):
 def test_a_repeat_goes_past_the_cache_and_has_a_cache_of_its_own(store, serve):
     endpoint = serve()
     for name, repeat, calls in [("a", 0, 4), ("b", 1, 8), ("c", 1, 8)]:
-        run_judge(store, load_judge(store, "openai:stand-in", repeat=repeat), name)
+        run_judge(store, load_judge("openai:stand-in", store, repeat=repeat), name)
         assert len(endpoint.requests) == calls
 
 
@@ -137,7 +137,7 @@ def test_traces_with_the_same_text_pay_once(cli, store, serve):
 def test_a_pickled_judge_holds_no_key_and_reads_its_own(store, serve, monkeypatch):
     endpoint = serve(shirts(2))
     monkeypatch.setenv("OPENAI_API_KEY", "key-of-the-driver")
-    judge = load_judge(store, "openai:stand-in")
+    judge = load_judge("openai:stand-in", store)
     judge.annotate(store.trace("shirt-00"))
     pickled = pickle.dumps(judge)
     assert b"key-of" not in pickled
@@ -241,7 +241,7 @@ def test_files_saved_on_windows_give_the_same_judge(cli, store, tmp_path):
     cli("prompts", tmp_path / "p", "--model", "m")
     for path in (tmp_path / "p").iterdir():
         path.write_bytes(path.read_text(encoding="utf-8").replace("\n", "\r\n").encode("utf-8-sig"))
-    assert load_judge(store, str(tmp_path / "p" / "judge.toml")).info == load_judge(store, "openai:m").info
+    assert load_judge(str(tmp_path / "p" / "judge.toml")).info == load_judge("openai:m", store).info
 
 
 @pytest.mark.parametrize(

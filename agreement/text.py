@@ -1,0 +1,53 @@
+"""The results of `agree` and `validate` in sentences, and as Markdown."""
+
+from agreement.records import Agreement, Panel, Validation
+from agreement.tables import TextTable, agreement_tables, coverage, panel_tables, remarks, validation_tables
+from schemas.markdown import bullets, escape, markdown_table
+
+VERDICTS = {"pass": "PASS", "fail": "FAIL", "undecided": "CANNOT TELL"}
+
+
+def subject(result: Agreement | Panel | Validation) -> str:
+    """Who was compared, and on what."""
+    if isinstance(result, Validation):
+        baseline = f" against the baseline {result.baseline.name}" if result.baseline else ""
+        split = "both splits" if result.split == "all" else f"the {result.split} split"
+        return f"{result.judge.name}{baseline}, on {split} of {result.gold}: {coverage(result)}"
+    raters = ", ".join(result.raters) if isinstance(result, Panel) else f"{result.b} against {result.a}"
+    return f"{raters}: {coverage(result)}"
+
+
+def tables_of(result: Agreement | Panel | Validation, details: bool = False) -> list[TextTable]:
+    if isinstance(result, Validation):
+        return validation_tables(result)
+    return panel_tables(result) if isinstance(result, Panel) else agreement_tables(result, details)
+
+
+def findings(result: Validation) -> list[str]:
+    found = [check.statement for check in result.checks]
+    open_checks = [check for check in result.checks if check.outcome == "undecided"]
+    if result.outcome == "undecided" and open_checks and all(check.more_traces for check in open_checks):
+        more = max(check.more_traces or 0 for check in open_checks)
+        found.append(f"It would take about {more:,} more gold traces in this split to settle it.")
+    return found
+
+
+def to_markdown(result: Agreement | Panel | Validation, details: bool = False) -> str:
+    """For a pull request: the verdict and the main table first, and the other tables folded away."""
+    blocks = [escape(subject(result))]
+    if isinstance(result, Validation):
+        blocks[:0] = (
+            f"### {VERDICTS[result.outcome]}: {escape(result.judge.name)}",
+            *map(escape, findings(result)),
+        )
+    tables = tables_of(result, details)
+    blocks += [*(_markdown(table) for table in tables if not table.title), bullets(remarks(result))]
+    blocks += [
+        f"<details><summary>{t.title}</summary>\n\n{_markdown(t)}\n\n</details>" for t in tables if t.title
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _markdown(table: TextTable) -> str:
+    notes = filter(None, [*table.footnotes, table.caption])
+    return "\n\n".join([markdown_table(table.header, table.rows), *map(escape, notes)])

@@ -1,0 +1,63 @@
+"""`agree` for two raters."""
+
+from collections.abc import Iterator, Sequence
+
+from agreement.human_ceiling import HumanCeiling
+from agreement.intervals import DEFAULT_RESAMPLING, Resampling
+from agreement.raters import RaterReader, open_raters, side_by_side
+from agreement.records import Agreement
+from agreement.selection import TRAINED_ON, comparable, for_headline
+from agreement.summary import summarise
+from schemas.annotation import GOLD
+from schemas.corpus import Corpus
+from schemas.protocols import Progress, no_progress
+
+
+def agree(
+    corpus: Corpus,
+    a: str,
+    b: str,
+    include_trained: bool = False,
+    resampling: Resampling = DEFAULT_RESAMPLING,
+    progress: Progress = no_progress,
+) -> Agreement:
+    """Two raters' agreement on the traces that both have. `a` is the reference; either may be `gold`."""
+    raters = open_raters(corpus, [a, b])
+    return PairScorer(corpus, include_trained, resampling).agree(raters, progress)
+
+
+class PairScorer:
+    """Compares pairs of a corpus's raters, and reads only once what all pairs need."""
+
+    def __init__(self, corpus: Corpus, include_trained: bool, resampling: Resampling) -> None:
+        self._corpus, self._include_trained, self._resampling = corpus, include_trained, resampling
+        self.families = corpus.families()
+        self._ceiling = HumanCeiling(corpus, self.families, resampling)
+
+    def agree(self, raters: Sequence[RaterReader], progress: Progress = no_progress) -> Agreement:
+        first, second = raters
+        rows = side_by_side(self._corpus, raters, first.ids & second.ids, progress)
+        pairs = ((trace, mine, theirs) for trace, (mine, theirs) in rows)
+        tallies, left_out = comparable(pairs, self.families, include_trained=self._include_trained)
+        left_out += second.missing(first.ids) + first.missing(second.ids)
+        notes = list(_notes(raters, self._include_trained, TRAINED_ON in left_out))
+        result = summarise(for_headline(tallies, left_out), first.name, second.name, self._resampling, notes)
+        machines = [rater for rater in raters if rater.kind != "human"]
+        if len(machines) != 1:
+            return result
+        core = self._ceiling.contrast(machines[0], {tally.trace_id for tally in tallies})
+        return result.model_copy(update={"core": core})
+
+
+def _notes(raters: Sequence[RaterReader], include_trained: bool, met_trained: bool) -> Iterator[str]:
+    first, second = raters
+    if first.name == second.name:
+        yield "A rater is compared with itself. For a judge's fresh runs, use `cotgold validate --repeats`."
+    elif GOLD in (first.name, second.name) and first.kind == second.kind:
+        yield "Gold is made from people's labels, so a person's agreement with it is partly with themselves."
+    if first.kind != "human" and second.kind == "human":
+        yield f"{first.name} is taken as the reference. Name {second.name} first to score {first.name}."
+    if include_trained:
+        yield "Questions that a judge was trained on are included, which flatters it."
+    if met_trained:
+        yield "--include-trained would keep the questions that a judge was trained on, and flatter it."

@@ -1,0 +1,106 @@
+"""Hands the traces on which people differ to an adjudicator."""
+
+import logging
+from collections.abc import Sequence
+
+from agreement.selection import is_adjudication
+from annotate.adjudication import common_ground, describe
+from annotate.audit.delivery import Destination, open_destination
+from annotate.audit.projects import Queue
+from annotate.audit.push import check_people
+from annotate.audit.state import AuditState, open_state
+from annotate.differences import content_digest, find_differences
+from annotate.gold import origin_of, people_by_trace, released_gold, settle
+from annotate.settings import SOLO
+from annotate.tasks import Task, Work
+from schemas.annotation import Annotation
+from schemas.corpus import WritableCorpus
+from schemas.guide import guide_version
+from schemas.protocols import Progress, no_progress
+from schemas.record import Record
+
+log = logging.getLogger("cotgold")
+
+
+class Adjudication(Record):
+    agreed: int
+    """Traces that people labelled alike, or that differ in boundaries alone."""
+    adjudicated: int
+    disputed: int
+    queues: list[Queue]
+
+
+def adjudicate(
+    corpus: WritableCorpus,
+    adjudicator: str | None = None,
+    *,
+    destination: Destination | None = None,
+    progress: Progress = no_progress,
+) -> Adjudication:
+    """By default the last adjudicator, or else the lead. Naming another hands them the unfinished tasks."""
+    with open_state(corpus) as state:
+        name = adjudicator or state.memory.get("adjudicator") or SOLO
+        check_people(corpus, [name], "--adjudicator")
+        reviews: list[str] = []
+        wanted, own = set(), 0
+        with open_destination(corpus, destination or Destination(), rulings_only=True) as deliver:
+            for trace_id, annotations in people_by_trace(corpus):
+                if len(annotations) < 2 or released_gold(annotations):
+                    continue
+                text = corpus.trace(trace_id).reasoning
+                gold = settle(annotations, text)
+                reviews.append(gold.tier.review if gold and gold.tier else "disputed")
+                if gold is None and (people := [a for a in annotations if not is_adjudication(a)]):
+                    wanted.add(_hand_over(state, name, people, text))
+                    own += any(a.annotator == name for a in people)
+            for task, work in state.assignments():
+                if task.purpose == "adjudication" and work.awaited and task.key not in wanted:
+                    state.withdraw(task.key)
+            state.commit()
+            state.memory.put("adjudicator", name)
+            queues = deliver(state, progress)
+        if own:
+            log.warning(
+                "%s labelled %d of the disputed traces, and would rule on their own work. Another "
+                "--adjudicator takes over the unfinished tasks.",
+                *(name, own),
+            )
+        return Adjudication(
+            agreed=reviews.count("double"),
+            adjudicated=reviews.count("adjudicated"),
+            disputed=reviews.count("disputed"),
+            queues=[queue for queue in queues if queue.annotator == name],
+        )
+
+
+def _hand_over(state: AuditState, name: str, people: Sequence[Annotation], text: str) -> str:
+    settles = tuple(sorted(map(content_digest, people)))
+    key = state.key("adjudication", name, settles)
+    # The dispute is open, so a ruling that was made has been overwritten since. It is asked for again.
+    while key in state.tasks and state.works[key].state == "done":
+        key = state.key(key)
+    if key in state.tasks:
+        if state.works[key].state == "withdrawn":
+            state.set_work(key, Work(awaited=key))
+        return key
+    differences = find_differences(people, text)
+    shared = common_ground(people, differences, text)
+    seeded = next((a.audit for a in people if a.audit and a.audit.seeded_by), None)
+    pick = state.pick(shared.trace_id)
+    task = Task(
+        key=key,
+        first=key,
+        trace_id=shared.trace_id,
+        annotator=name,
+        purpose="adjudication",
+        position=pick.position if pick else 0,
+        condition="blind" if origin_of(people) == "blind" else "assisted",
+        layers=shared.layers,
+        guide_version=guide_version(),
+        seeded_by=seeded.seeded_by if seeded else None,
+        seed_fingerprint=seeded.seed_fingerprint if seeded else None,
+        differences=tuple(describe(difference, text, shared) for difference in differences),
+        settles=settles,
+    )
+    state.add_task(task, shared)
+    return key

@@ -1,0 +1,86 @@
+"""Gets the awaited tasks to people: on a server, or as files for someone to import."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+
+from annotate.audit.projects import Queue, StudioProjects, batches, connect, email_of
+from annotate.audit.state import AuditState
+from annotate.screen.config import instructions, labelling_config
+from annotate.tasks import Task
+from schemas.corpus import WritableCorpus
+from schemas.errors import InputError
+from schemas.files.atomic import replacing, write_file
+from schemas.protocols import Progress
+from schemas.record import Record
+
+Deliver = Callable[[AuditState, Progress], list[Queue]]
+
+
+class Destination(Record):
+    """The workspace's running studio, unless a server or a folder is named."""
+
+    url: str | None = None
+    token: str | None = None
+    folder: Path | None = None
+
+    def __repr_args__(self) -> Iterator[tuple[str, object]]:
+        yield from (("url", self.url), ("folder", self.folder))
+
+
+@contextmanager
+def open_destination(
+    corpus: WritableCorpus, destination: Destination, rulings_only: bool = False
+) -> Iterator[Deliver]:
+    """Fails before anything is drawn, so that a wrong address fixes no terms."""
+    folder = destination.folder
+    if folder is None:
+        with connect(corpus, destination.url, destination.token) as connection:
+            yield lambda state, progress: StudioProjects(state, connection).deliver(
+                progress, "rulings" if rulings_only else "all"
+            )
+        return
+    if destination.url:
+        raise InputError("Tasks go to a server or to files. Leave out --url or --to-files.")
+    folder.mkdir(parents=True, exist_ok=True)
+    yield lambda state, progress: _write_files(state, folder, rulings_only, progress)
+
+
+def _write_files(state: AuditState, folder: Path, rulings_only: bool, progress: Progress) -> list[Queue]:
+    """Importing a file twice duplicates its tasks, so new tasks go in a new, numbered file."""
+    for name, content in (("config.xml", labelling_config()), ("instructions.html", instructions())):
+        write_file(folder / name, content)
+    numbers: dict[str, int] = state.memory.get("filed") or {}
+    queues = []
+    for (annotator, adjudication), awaited in state.queues(rulings_only).items():
+        own = [
+            task
+            for task in state.tasks.values()
+            if (task.annotator, task.purpose == "adjudication") == (annotator, adjudication)
+        ]
+        new = [task.key for task in awaited if task.key not in numbers]
+        numbers.update(dict.fromkeys(new, 1 + max((numbers.get(task.key, 0) for task in own), default=0)))
+        state.memory.put("filed", numbers)
+        stem = email_of(annotator.replace("@", " ")).partition("@")[0] + ("-adjudication" * adjudication)
+        filed = sorted(
+            (t for t in own if t.key in numbers), key=lambda t: (numbers[t.key], t.position, t.key)
+        )
+        path = None
+        for number, tasks in groupby(filed, lambda task: numbers[task.key]):
+            path = folder / f"{stem}-{number}.json"
+            _write_tasks(state, list(tasks), path, progress)
+        if path:
+            counts = {"waiting": len(awaited), "sent": len(new)}
+            queues.append(Queue(annotator=annotator, adjudication=adjudication, file=str(path), **counts))
+    return queues
+
+
+def _write_tasks(state: AuditState, tasks: list[Task], path: Path, progress: Progress) -> None:
+    with replacing(path) as file:
+        payloads = (payload for batch in batches(state, tasks) for payload in batch)
+        for done, payload in enumerate(payloads, 1):
+            file.write(("[\n" if done == 1 else ",\n") + json.dumps(payload))
+            progress(f"Writing {path.name}", done, len(tasks))
+        file.write("\n]\n")

@@ -1,0 +1,119 @@
+"""Works out the largest audit that the hours allow. It hands out nothing."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from annotate.audit.push import merged_settings, warn_of_gaps
+from annotate.audit.state import AuditState, read_units
+from annotate.planning import (
+    Expected,
+    PlannedTrace,
+    blind_families_by_model,
+    expected_intervals,
+    largest_count,
+)
+from annotate.sampling import Unit
+from annotate.settings import AuditSettings
+from annotate.timing import Pace
+from schemas.corpus import WritableCorpus
+from schemas.errors import InputError
+from schemas.record import Record
+
+
+class Load(Record):
+    """One person's tasks that are still to do."""
+
+    annotator: str
+    practice: int
+    assisted: int
+    blind: int
+    light: int
+    """Of the assisted and the blind."""
+    hours: float
+
+
+class AuditPlan(Record):
+    terms: AuditSettings
+    count: int
+    """What to push with `--count`."""
+    traces: int
+    """In the workspace."""
+    blind: int
+    core: int
+    loads: list[Load]
+    adjudication_hours: float
+    """On top of the annotators', if every trace that two people label is disputed."""
+    intervals: list[Expected]
+    blind_families_by_model: dict[str, int]
+    pace: Pace
+
+
+def plan(corpus: WritableCorpus, hours: float, terms: Mapping[str, Any] | None = None) -> AuditPlan:
+    """`hours` are each annotator's, for what is still to do. It is the very sample that `push` will draw."""
+    if not (hours > 0 and math.isfinite(hours)):
+        raise InputError("--hours must be above 0: give the hours that each annotator has.")
+    state, units = AuditState(corpus), read_units(corpus)
+    agreed = merged_settings(state, terms or {})
+    pace = Pace.of(state.assignments(), units)
+    drawn = sum(frame.drawn for frame in state.design().frames)
+
+    def fits(count: int) -> bool:
+        return all(load.hours <= hours for load in _simulate(state, units, agreed, pace, count).loads)
+
+    best = _simulate(state, units, agreed, pace, largest_count(fits, drawn, len(units)))
+    if best.count == 0:
+        needed = max(load.hours for load in _simulate(state, units, agreed, pace, 1).loads)
+        raise InputError(
+            f"The practice and a first task take about {math.ceil(needed * 100) / 100:g} hours. Give more "
+            "--hours, or ask for less with --practice or --length-cap."
+        )
+    design = state.design()
+    design.grow(units, agreed, best.count)
+    warn_of_gaps(state, len(design.of("practice")), agreed)
+    return best
+
+
+def _simulate(
+    state: AuditState, units: Mapping[str, Unit], terms: AuditSettings, pace: Pace, count: int
+) -> AuditPlan:
+    design = state.design()
+    design.grow(units, terms, count)
+    roster = state.roster(design, units, terms)
+    due = [(t.annotator, design.picks[t.trace_id]) for t, w in state.labelling() if w.awaited]
+    counts: dict[str, Counter[str]] = {name: Counter() for name in terms.annotators}
+    hours = dict.fromkeys(terms.annotators, 0.0)
+    for name, pick in [*due, *roster.deal()]:
+        if name in counts:
+            layers, practice = roster.layers(pick.trace_id), pick.method == "practice"
+            counts[name]["practice" if practice else pick.condition] += 1
+            counts[name]["light"] += not practice and "labels" not in layers
+            hours[name] += pace.hours(units[pick.trace_id], pick.condition, layers)
+    blind = [
+        PlannedTrace(pick, units[pick.trace_id], "labels" not in roster.layers(pick.trace_id))
+        for pick in design.of("random")
+        if pick.condition == "blind"
+    ]
+    doubled = [
+        t for t, pick in design.picks.items() if pick.method != "practice" and len(roster.holders[t]) > 1
+    ]
+    return AuditPlan(
+        terms=terms,
+        count=sum(frame.drawn for frame in design.frames),
+        traces=len(units),
+        blind=len(blind),
+        core=sum(item.pick.core for item in blind),
+        loads=[
+            Load(
+                annotator=name,
+                hours=hours[name],
+                **{k: n[k] for k in ("practice", "assisted", "blind", "light")},
+            )
+            for name, n in counts.items()
+        ],
+        adjudication_hours=sum(pace.hours(units[t], "assisted", roster.layers(t)) for t in doubled),
+        intervals=expected_intervals(blind),
+        blind_families_by_model=blind_families_by_model(blind, units.values()),
+        pace=pace,
+    )

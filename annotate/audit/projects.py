@@ -1,0 +1,263 @@
+"""The audit on a Label Studio server: one account and one project for each person."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import cache
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from pydantic import ConfigDict, Field
+
+from annotate.audit.state import AuditState
+from annotate.client import Server, ServerProject, clean_url
+from annotate.exports import ExportedTask
+from annotate.screen.panes import task_payload
+from annotate.settings import SOLO
+from annotate.studio.accounts import LEAD_EMAIL, Accounts, new_password
+from annotate.studio.server import is_running, url_of
+from annotate.tasks import Task
+from schemas.corpus import WritableCorpus
+from schemas.errors import InputError
+from schemas.protocols import Progress
+from schemas.record import Record, digest
+
+log = logging.getLogger("cotgold")
+
+STUDIO = "studio"
+"""The private server's folder, and its name in the audit's state, since its port can change."""
+
+T = TypeVar("T")
+Scope = Literal["all", "returns", "rulings"]
+
+_EXPORT = 250
+"""Tasks to a request. Their ids must fit in a URL."""
+_BATCH = 100
+_BATCH_CHARACTERS = 2_000_000
+
+
+class Queue(Record):
+    """What a person needs in order to start."""
+
+    annotator: str
+    adjudication: bool
+    waiting: int
+    sent: int
+    """By this command."""
+    link: str | None = None
+    email: str | None = None
+    password: str | None = None
+    """Only of an account that cotgold made."""
+    file: str | None = None
+
+
+class Project(Record):
+    """One person's project on one server."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    server: str
+    annotator: str
+    adjudication: bool
+    id: int = Field(alias="project")
+    created_at: str
+    """With the id, this tells the project from one on a server that was set up again."""
+    user: int | None
+    """Null for a lead who works alone, under whichever account."""
+    keys: dict[int, str] = Field(default_factory=dict)
+    """The key of each task seen there, by the server's id."""
+
+
+class Connection(NamedTuple):
+    server: Server
+    name: str
+
+
+@contextmanager
+def connect(corpus: WritableCorpus, url: str | None, token: str | None) -> Iterator[Connection]:
+    """To the server named here, or else the workspace's running studio, or else that in LABEL_STUDIO_URL."""
+    accounts = Accounts.load(corpus.folder / STUDIO)
+    own = url_of(accounts.port) if accounts.port and is_running(corpus.folder / STUDIO) else None
+    url = url or (None if own else os.environ.get("LABEL_STUDIO_URL"))
+    address = clean_url(url) if url else own
+    if address is None:
+        raise InputError(
+            "No Label Studio is running for this workspace. Start `cotgold studio` in another terminal and "
+            "wait until it is ready, or name your own server with --url."
+        )
+    private = address.replace("//localhost:", "//127.0.0.1:") == own
+    token = (token if url else None) or (
+        accounts.token if private else os.environ.get("LABEL_STUDIO_API_KEY")
+    )
+    if not token:
+        raise InputError(
+            f"{address} needs a token. Copy one from Account & Settings into LABEL_STUDIO_API_KEY."
+        )
+    with closing(Server(address, token.strip())) as server:
+        yield Connection(server, STUDIO if private else address)
+
+
+def known_projects(state: AuditState) -> list[Project]:
+    return [Project.model_validate(value) for _, value in state.memory.items("desk/")]
+
+
+def email_of(annotator: str) -> str:
+    if "@" in annotator:
+        return annotator.lower()
+    plain = re.sub(r"[^a-z0-9]+", "-", annotator.lower()).strip("-")[:40]
+    return f"{plain if plain == annotator.lower() else f'{plain}{digest(annotator)[:6]}'}@example.org"
+
+
+def batches(state: AuditState, tasks: Sequence[Task]) -> Iterator[list[dict[str, Any]]]:
+    """The tasks' payloads, a few megabytes at a time."""
+    for start in range(0, len(tasks), _BATCH):
+        page = tasks[start : start + _BATCH]
+        traces = {trace.id: trace for trace in state.corpus.traces(task.trace_id for task in page)}
+        batch, size = [], 0
+        for task in page:
+            batch.append(task_payload(task, traces[task.trace_id], state.prelabel(task.key)))
+            size += len(traces[task.trace_id].reasoning)
+            if size > _BATCH_CHARACTERS or task is page[-1]:
+                yield batch
+                batch, size = [], 0
+
+
+def prefetched(items: Iterator[T]) -> Iterator[T]:
+    """Makes the next item while this one is used, so that the server and this process work at once."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
+class StudioProjects:
+    """The audit's projects on one server."""
+
+    def __init__(self, state: AuditState, connection: Connection) -> None:
+        self._state = state
+        self.server, self.name = connection
+        self._on_server = self.server.projects()
+        self.task_ids = cache(self.server.task_ids)
+        """Listing is slow, and a command needs each project's tasks only as it found them."""
+        self._known = {
+            (d.annotator, d.adjudication): d for d in known_projects(state) if d.server == self.name
+        }
+
+    def _mark(self, annotator: str, adjudication: bool) -> str:
+        return f"cotgold queue {self._state.key(annotator, adjudication)}"
+
+    def _save(self, project: Project) -> Project:
+        if project != self._known.get((project.annotator, project.adjudication)):
+            self._known[project.annotator, project.adjudication] = project
+            name = digest(project.server, project.annotator, project.adjudication)[:16]
+            self._state.memory.put(f"desk/{name}", project.model_dump(mode="json"))
+        return project
+
+    def had(self, annotator: str, adjudication: bool) -> bool:
+        return (annotator, adjudication) in self._known
+
+    def find(self, annotator: str, adjudication: bool) -> Project | None:
+        known = self._known.get((annotator, adjudication))
+        if known and any((p.id, p.created_at) == (known.id, known.created_at) for p in self._on_server):
+            return known
+        # An interrupted push may have made the project and not recorded it.
+        marked = [p for p in self._on_server if self._mark(annotator, adjudication) in p.description]
+        return self._adopt(min(marked), annotator, adjudication) if marked else None
+
+    def _create(self, annotator: str, adjudication: bool) -> Project:
+        title = f"cotgold{' adjudication' if adjudication else ''}: {annotator}"
+        self._account(annotator)
+        created = self.server.create_project(title, self._mark(annotator, adjudication))
+        self._on_server.append(created)
+        return self._adopt(created, annotator, adjudication)
+
+    def _adopt(self, found: ServerProject, annotator: str, adjudication: bool) -> Project:
+        self.server.arrange(found.id)
+        where = {"server": self.name, "project": found.id, "created_at": found.created_at}
+        who = {"annotator": annotator, "adjudication": adjudication, "user": self._account(annotator)}
+        return self._save(Project.model_validate(where | who))
+
+    def _login(self, annotator: str) -> str:
+        """The key of a password. The same address may have another on another server."""
+        email = LEAD_EMAIL if annotator == SOLO else email_of(annotator)
+        return email if self.name == STUDIO else f"{email} at {self.name}"
+
+    def _account(self, annotator: str) -> int | None:
+        if annotator == SOLO:
+            return None
+        email, folder = email_of(annotator), self._state.corpus.folder / STUDIO
+        if email not in self.server.users():
+            accounts = Accounts.load(folder)
+            password = accounts.passwords.setdefault(self._login(annotator), new_password())
+            accounts.save(folder)  # Before the account exists, so that its password cannot be lost.
+            self.server.sign_up(email, password)
+        return self.server.users()[email]
+
+    def export(self, project: Project, ids: Sequence[int]) -> Iterator[list[ExportedTask]]:
+        for start in range(0, len(ids), _EXPORT):
+            yield self.server.export_tasks(project.id, ids[start : start + _EXPORT])
+
+    def _keys(self, project: Project) -> dict[int, str]:
+        """Asks the server which tasks it has, since importing one again would duplicate it."""
+        ids = self.task_ids(project.id)
+        keys = {id: project.keys[id] for id in ids if id in project.keys}
+        for page in self.export(project, [id for id in ids if id not in keys]):
+            keys |= {task.id: task.key for task in page if task.id is not None}
+        return dict(sorted(keys.items()))
+
+    def _withdraw(self, project: Project, keys: dict[int, str]) -> None:
+        """Deletes copies and tasks that are no longer awaited, but never one that anybody has worked on."""
+        tasks, works = self._state.tasks, self._state.works
+        firsts = {key: id for id, key in reversed(keys.items())}
+        spare = []
+        for id, key in keys.items():
+            work = works[tasks[key].first] if key in tasks else None
+            if work and (firsts[key] != id or (work.awaited != key and key not in work.seconds)):
+                spare.append(id)
+        for page in self.export(project, spare):
+            for task in page:
+                if task.untouched and task.id is not None:
+                    self.server.delete_task(task.id)
+                    del keys[task.id]
+
+    def deliver(self, progress: Progress, scope: Scope = "all") -> list[Queue]:
+        """Puts each awaited task, or only the returns or the rulings, in its queue if it is not there."""
+        plans = []
+        for (annotator, adjudication), awaited in self._state.queues(scope == "rulings").items():
+            due = [task for task in awaited if scope != "returns" or task.key != task.first]
+            project = self.find(annotator, adjudication)
+            if project or (due and scope != "returns"):
+                project = project or self._create(annotator, adjudication)
+                keys = self._keys(project)
+                self._withdraw(project, keys)
+                present = set(keys.values())
+                plans.append((project, keys, len(awaited), [task for task in due if task.key not in present]))
+        done, total, queues = 0, sum(len(missing) for *_, missing in plans), []
+        for project, keys, waiting, missing in plans:
+            ids: list[int] = []
+            for batch in prefetched(batches(self._state, missing)):
+                ids += self.server.import_tasks(project.id, batch)
+                done += len(batch)
+                progress("Sending tasks", done, total)
+            if len(ids) == len(missing):
+                keys |= {id: task.key for id, task in zip(ids, missing, strict=True)}
+            queues.append(
+                self._queue(self._save(project.model_copy(update={"keys": keys})), waiting, len(missing))
+            )
+        return queues
+
+    def _queue(self, project: Project, waiting: int, sent: int) -> Queue:
+        passwords = Accounts.load(self._state.corpus.folder / STUDIO).passwords
+        email = self._login(project.annotator).partition(" ")[0]
+        return Queue(
+            annotator=project.annotator,
+            adjudication=project.adjudication,
+            waiting=waiting,
+            sent=sent,
+            link=self.server.queue_link(project.id),
+            email=email if project.annotator != SOLO or self.name == STUDIO else None,
+            password=passwords.get(self._login(project.annotator)),
+        )

@@ -1,0 +1,61 @@
+"""Where the audit stands, as of the last pull. It needs no server."""
+
+from collections import Counter, defaultdict
+
+from annotate.audit.pull import Remark
+from annotate.audit.state import AuditState
+from annotate.changes import PrelabelChange, measure_change
+from annotate.progress import Workload, length_band, workload
+from schemas.corpus import WritableCorpus
+from schemas.record import Record
+
+_PAGE = 200
+
+
+class AuditStatus(Record):
+    annotators: list[Workload]
+    """Practice and adjudication have rows of their own."""
+    lengths: list[Workload]
+    """By characters of reasoning, without practice and adjudication."""
+    gold: dict[str, int]
+    """Traces by origin and review, such as `blind double`."""
+    unresolved: list[str]
+    flags: list[Remark]
+
+
+def status(corpus: WritableCorpus) -> AuditStatus:
+    state = AuditState(corpus)
+    state.require_tasks()
+    characters = {head.id: head.characters for head in corpus.heads()}
+    by_rater, by_length, flags = defaultdict(list), defaultdict(list), []
+    for task, work in state.assignments():
+        by_rater[task.purpose != "audit", task.rater].append((task, work))
+        if task.purpose == "audit":
+            by_length[length_band(characters[task.trace_id])].append((task, work))
+        said = [*work.flags, *([f"comment: {work.comment}"] if work.comment else [])]
+        flags += [Remark(annotator=task.rater, trace_id=task.trace_id, message=message) for message in said]
+    changes, gold = _changes(state), corpus.gold()
+    tiers = Counter(f"{a.tier.origin} {a.tier.review}" for a in gold.annotations if a.tier)
+    return AuditStatus(
+        annotators=[workload(name, by_rater[aside, name], changes) for aside, name in sorted(by_rater)],
+        lengths=[workload(name, by_length[place, name], changes) for place, name in sorted(by_length)],
+        gold=dict(sorted(tiers.items())),
+        unresolved=gold.unresolved,
+        flags=flags,
+    )
+
+
+def _changes(state: AuditState) -> dict[str, PrelabelChange]:
+    """From the judge's marks to the finished work, by task."""
+    assisted = [task for task, work in state.labelling() if task.seeded_by and work.state == "done"]
+    keys = {(task.rater, task.trace_id): task.key for task in assisted}
+    changes = {}
+    for start in range(0, len(assisted), _PAGE):
+        page = assisted[start : start + _PAGE]
+        prelabels = {task.key: state.prelabel(task.key) for task in page}
+        for rater in {task.rater for task in page}:
+            finished = state.corpus.annotations(rater, (t.trace_id for t in page if t.rater == rater))
+            for trace, annotation in state.corpus.with_traces(finished):
+                key = keys[rater, trace.id]
+                changes[key] = measure_change(prelabels[key], annotation, trace.reasoning)
+    return changes

@@ -1,0 +1,137 @@
+"""Assembles both leaderboards from a corpus. Workspaces and releases use these same functions."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
+from typing import NamedTuple
+
+from benchmark.judges import JudgeWork, check_of, rank_judges
+from benchmark.models import rank_observations
+from benchmark.observations import Observation, observe
+from benchmark.records import NO_DOMAIN, BoardSettings, JudgeBoard, JudgeRow, Missing, ModelBoard
+from judger.names import default_judge
+from judger.tokens import load_tokenizer
+from schemas.annotation import GOLD, Annotation
+from schemas.corpus import Corpus
+from schemas.errors import InputError
+from schemas.protocols import Progress, no_progress
+from schemas.trace import Trace
+
+
+class RankedTraces(NamedTuple):
+    board: ModelBoard
+    observations: list[Observation]
+
+
+def model_leaderboard(
+    corpus: Corpus,
+    judge: str | None = None,
+    domain: str | None = None,
+    settings: BoardSettings | None = None,
+    progress: Progress = no_progress,
+) -> ModelBoard:
+    """The reasoning models, by one rater's annotations."""
+    name, ids = default_judge(corpus, judge), _ids_of(corpus, domain)
+    check = check_of(_score_judges(corpus, GOLD, ids, only=name), name)
+    board = rank_traces(corpus, name, settings or BoardSettings(), check, progress, ids=ids).board
+    return board.model_copy(update={"tables": board.tables[1:]}) if domain else board
+
+
+def judge_leaderboard(
+    corpus: Corpus,
+    gold: str | None = None,
+    domain: str | None = None,
+    assisted: bool = False,
+    progress: Progress = no_progress,
+) -> JudgeBoard:
+    """Every rater that is no person, against gold or against the rater that `gold` names."""
+    return _score_judges(corpus, gold or GOLD, _ids_of(corpus, domain), assisted=assisted, progress=progress)
+
+
+def rank_traces(
+    corpus: Corpus,
+    judge: str,
+    settings: BoardSettings,
+    check: JudgeRow | None,
+    progress: Progress,
+    *,
+    ids: Set[str] | None = None,
+    missing: Sequence[Missing] | None = None,
+    visit: Callable[[Trace, Annotation, Observation], None] | None = None,
+) -> RankedTraces:
+    """Reads each judged trace once. `visit` sees the text, which is not kept.
+
+    A release must give `missing`, since it does not hold the traces that nobody labelled.
+    """
+    count = load_tokenizer(settings.tokenizer) if settings.tokenizer else None
+    families, observations = corpus.families(), []
+    total = sum(ids is None or trace_id in ids for trace_id in corpus.annotated_ids(judge))
+    for trace, annotation in corpus.pairs(judge, ids):
+        observations.append(observe(trace, annotation, families[trace.question_id], settings, count))
+        if visit:
+            visit(trace, annotation, observations[-1])
+        progress("Measuring", len(observations), total)
+    if missing is None:
+        missing = missing_traces(corpus, judge, ids, {o.trace_id for o in observations})
+    gold = corpus.labels(GOLD, ids)
+    board = rank_observations(observations, judge, gold=gold, missing=missing, check=check, settings=settings)
+    return RankedTraces(board, observations)
+
+
+def missing_traces(
+    corpus: Corpus, judge: str, ids: Set[str] | None, judged: Collection[str]
+) -> list[Missing]:
+    """Counts the traces among `ids`, or among all, that are not in `judged`."""
+    failed = corpus.failed(judge)
+    counts = Counter(
+        (head.model, head.summarised, head.domain or NO_DOMAIN, head.id in failed)
+        for head in corpus.heads()
+        if head.id not in judged and (ids is None or head.id in ids)
+    )
+    return [
+        Missing(
+            model=key[0],
+            summarised=key[1],
+            domain=key[2],
+            failed=counts[*key, True],
+            unjudged=counts[*key, False],
+        )
+        for key in {key[:3] for key in counts}
+    ]
+
+
+def _score_judges(
+    corpus: Corpus,
+    source: str,
+    ids: Set[str] | None,
+    *,
+    only: str | None = None,
+    assisted: bool = False,
+    progress: Progress = no_progress,
+) -> JudgeBoard:
+    gold = list(corpus.pairs(source, ids))
+    names = [
+        r.name for r in corpus.raters() if r.kind != "human" and r.name != source and only in (None, r.name)
+    ]
+
+    def work(name: str, done: int) -> Iterator[Annotation]:
+        yield from corpus.annotations(name, ids)
+        progress("Scoring judges", done, len(names))
+
+    entries = [
+        JudgeWork(
+            name, work(name, done), {i: u for i, u in corpus.failed(name).items() if ids is None or i in ids}
+        )
+        for done, name in enumerate(names, 1)
+    ]
+    return rank_judges(gold, entries, corpus.families() if gold else {}, source=source, assisted=assisted)
+
+
+def _ids_of(corpus: Corpus, domain: str | None) -> set[str] | None:
+    """The traces of one domain. None stands for all traces."""
+    if not domain:
+        return None
+    heads = corpus.heads()
+    domains = sorted({head.domain or NO_DOMAIN for head in heads})
+    if heads and domain not in domains:
+        raise InputError(f"No trace has the domain {domain!r}. Choose one of: {', '.join(domains)}.")
+    return {head.id for head in heads if domain == (head.domain or NO_DOMAIN)}

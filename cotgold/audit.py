@@ -1,0 +1,97 @@
+"""`Workspace.audit`: what the `annotate` commands do."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import annotate
+from annotate.audit.adjudicate import Adjudication
+from annotate.audit.delivery import Destination
+from annotate.audit.plan import AuditPlan
+from annotate.audit.pull import Pulled
+from annotate.audit.push import Pushed, TraceChoice
+from annotate.audit.status import AuditStatus
+from annotate.settings import AuditSettings, Method
+from schemas.corpus import WritableCorpus
+from schemas.protocols import Progress
+
+
+class WorkspaceAudit:
+    """People check a judge in Label Studio. A setting that is left out stays as the last push had it."""
+
+    def __init__(self, corpus: WritableCorpus, progress: Progress) -> None:
+        self._corpus, self._progress = corpus, progress
+
+    def plan(
+        self,
+        hours: float,
+        *,
+        annotators: Sequence[str] | None = None,
+        judge: str | None = None,
+        seed: int | None = None,
+        blind: float | None = None,
+        overlap: float | None = None,
+        core: int | None = None,
+        practice: int | None = None,
+        sublabels: bool | None = None,
+        links: bool | None = None,
+        length_cap: int | None = None,
+    ) -> AuditPlan:
+        """The largest audit that each annotator's `hours` allow. It hands out nothing."""
+        return annotate.plan(self._corpus, hours, _settings(locals()))
+
+    def push(
+        self,
+        *,
+        count: int | None = None,
+        choose: Method = "random",
+        against: str | None = None,
+        traces: Sequence[str] | None = None,
+        without: Sequence[str] | None = None,
+        annotators: Sequence[str] | None = None,
+        judge: str | None = None,
+        seed: int | None = None,
+        blind: float | None = None,
+        overlap: float | None = None,
+        core: int | None = None,
+        practice: int | None = None,
+        sublabels: bool | None = None,
+        links: bool | None = None,
+        length_cap: int | None = None,
+        url: str | None = None,
+        token: str | None = None,
+        to_files: str | Path | None = None,
+    ) -> Pushed:
+        """Choose traces and put them in each person's queue. Pushing again changes nothing."""
+        return annotate.push(
+            self._corpus,
+            TraceChoice(method=choose, count=count, against=against, traces=traces or ()),
+            _settings(locals()),
+            without=without or (),
+            destination=Destination(url=url, token=token, folder=to_files),
+            progress=self._progress,
+        )
+
+    def pull(self, *files: str | Path, url: str | None = None, token: str | None = None) -> Pulled:
+        """Store what people have submitted, from the server or from export files."""
+        return annotate.pull(self._corpus, [*map(Path, files)], url=url, token=token, progress=self._progress)
+
+    def status(self) -> AuditStatus:
+        """Progress and pace, as of the last pull."""
+        return annotate.status(self._corpus)
+
+    def adjudicate(
+        self,
+        adjudicator: str | None = None,
+        *,
+        url: str | None = None,
+        token: str | None = None,
+        to_files: str | Path | None = None,
+    ) -> Adjudication:
+        """Put the traces on which people differ in an adjudicator's queue."""
+        where = Destination(url=url, token=token, folder=to_files)
+        return annotate.adjudicate(self._corpus, adjudicator, destination=where, progress=self._progress)
+
+
+def _settings(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: arguments[name] for name in AuditSettings.model_fields}

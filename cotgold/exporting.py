@@ -1,0 +1,42 @@
+"""Writes traces and annotations in the exchange formats."""
+
+import json
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from judger.metrics import measure
+from schemas.corpus import Corpus
+from schemas.files.atomic import replacing
+
+log = logging.getLogger("cotgold")
+
+# JSON allows these bare, but `str.splitlines` and many editors would break the line at them.
+_LINE_BREAKS = {chr(code): f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def export(corpus: Corpus, target: Path, rater: str | None, invalid: bool = False) -> int:
+    """Write the traces, or a rater's valid annotations with their metrics, or the invalid ones."""
+    if rater is None:
+        return _write(target, (trace.to_exchange() for trace in corpus.traces()))
+    if invalid:
+        return _write(
+            target, (a.to_exchange() for a in corpus.annotations(corpus.rater(rater).name, valid=False))
+        )
+    if left := corpus.annotated_ids(rater, valid=False):
+        log.warning("Left out %s invalid annotations; export them with --invalid.", f"{len(left):,}")
+    pairs = corpus.pairs(rater)
+    return _write(target, (a.to_exchange() | {"metrics": measure(t, a).model_dump()} for t, a in pairs))
+
+
+def _write(target: Path, lines: Iterable[dict[str, Any]]) -> int:
+    count = 0
+    with replacing(target) as file:
+        for line in lines:
+            text = json.dumps(line, ensure_ascii=False)
+            for sign, escaped in _LINE_BREAKS.items():
+                text = text.replace(sign, escaped)
+            file.write(text + "\n")
+            count += 1
+    return count

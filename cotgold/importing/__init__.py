@@ -1,0 +1,1 @@
+"""Stores the traces and the labels that `cotgold.readers` finds in users' files."""

@@ -1,0 +1,228 @@
+"""Stores the traces of users' files, in batches, so that a killed import is finished by running it again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cotgold.readers.columns import USUAL_NAMES, check_mapping
+from cotgold.readers.drafts import Options
+from cotgold.readers.formats import SourceFile
+from cotgold.readers.identity import same_sample, sample_marks
+from cotgold.readers.overlaps import Overlaps
+from cotgold.readers.report import ImportReport, Notes, SourceReport
+from cotgold.readers.sources import open_sources
+from cotgold.readers.survey import Survey
+from cotgold.readers.traces import Found, TraceReader
+from cotgold.readers.values import as_domain
+from cotgold.store import Store
+from schemas.errors import InputError
+from schemas.files.encoding import check_encoding
+from schemas.files.rows import OtherFile, Problem
+from schemas.protocols import Progress, no_progress
+from schemas.record import digest
+from schemas.trace import Trace
+
+_NO_OPTIONS = Options()
+_BATCH_TRACES = 200
+_BATCH_CHARACTERS = 8_000_000
+_REPEAT = (
+    "a duplicate of an earlier record, stored once; if it is another sample, give it an id of its own or "
+    "a `sample` column"
+)
+_TEXTS = ("question", "reasoning", "response")
+_FIXED = (*_TEXTS, "reference", "tests", "entry_point", "finish_reason", "question_id")
+
+
+def import_traces(
+    store: Store,
+    sources: Sequence[str | Path],
+    options: Options = _NO_OPTIONS,
+    encoding: str | None = None,
+    progress: Progress = no_progress,
+) -> ImportReport:
+    """A bad record is listed in the report. A source with no good one raises, after the others are stored."""
+    if options.domain and not as_domain(options.domain):
+        raise InputError(f"{options.domain!r} is no domain. Give math, general, programming or pcb.")
+    if encoding:
+        check_encoding(encoding)
+    options = replace(
+        options, columns=check_mapping(options.columns), domain=options.domain and as_domain(options.domain)
+    )
+    with open_sources(sources, store.folder, progress) as files, store.lock("importing traces"):
+        for file in files:
+            file.encoding = encoding
+        report = _TraceImport(store, files, options, progress).run()
+    report.raise_if_unusable()
+    return report
+
+
+class _TraceImport:
+    def __init__(self, store: Store, sources: list[SourceFile], options: Options, progress: Progress) -> None:
+        self._store = store
+        self._sources = sources
+        self._options = options
+        self._progress = progress
+        self._held = {head.id: head for head in store.heads()}
+        self._survey = Survey(sources, options)
+        self._overlaps = Overlaps()
+        self._report = ImportReport()
+        self._seen: dict[str, tuple[int, ...]] = {}
+        self._adopters: dict[str, str] = {}
+        self._notes = Notes()
+        self._done = 0
+
+    def run(self) -> ImportReport:
+        self._survey.run(lambda ids: self._store.traces(self._held.keys() & ids), self._progress)
+        findings = self._survey.findings
+        inputs = [s for s in self._sources if 0 < findings[s.path].requests == findings[s.path].records]
+        passed_over = [reason for s in self._sources if s not in inputs and (reason := self._import(s))]
+        passed_over += filter(None, map(self._check_batch_input, inputs))
+        if not self._report.sources:
+            raise InputError("\n".join(passed_over) or "Name a file to import.")
+        self._report.warnings += [*(f"Passed over {reason}" for reason in passed_over), *self._notes.lines()]
+        self._report.trace_ids = list(self._seen)
+        self._warn_of_overlaps()
+        if self._done:
+            self._progress("Importing", self._done, self._done)
+        return self._report
+
+    def _import(self, source: SourceFile) -> str | None:
+        """Returns the reason, if the source is a folder's file of another kind."""
+        reader = TraceReader(source, self._options, self._survey, self._notes)
+        part = SourceReport(source.name)
+        read = False
+        try:
+            for batch in _batches(reader, part):
+                read = read or any(isinstance(item, Found) for item in batch)
+                self._store_batch(batch, part)
+        except OtherFile as other:
+            return str(other)
+        if not read and not part.error:
+            part.give_up()
+            if source.listed and source.format == "JSON" and _lacks_a_question(part):
+                return f"{source.name}: it is one object with no question."
+        part.format = ", ".join(filter(None, dict.fromkeys([source.format, reader.layout])))
+        part.format = part.format.replace("Inspect log, Inspect", "Inspect log")
+        part.columns = {name: reader.columns[name] for name in USUAL_NAMES if name in reader.columns}
+        self._report.sources.append(part)
+        return None
+
+    def _store_batch(self, batch: list[Found | Problem], part: SourceReport) -> None:
+        found = [item for item in batch if isinstance(item, Found)]
+        former = {name for item in found if item.trace.id not in self._held for name in item.former_ids}
+        earlier = {trace.id: trace for trace in self._store.traces(former & self._held.keys())}
+        traces = [self._as_stored_before(item, earlier) for item in found]
+        # An id is stored once in an import: a later record's details would undo the first one's each time.
+        firsts: dict[str, Trace] = {}
+        for trace in traces:
+            if trace.id not in self._seen:
+                firsts.setdefault(trace.id, trace)
+        outcomes = dict(zip(firsts, self._store.add_traces(list(firsts.values())), strict=True))
+        remaining = iter(traces)
+        for item in batch:
+            if isinstance(item, Problem):
+                part.problems.append(item)
+            elif (trace := next(remaining)).id in self._seen:
+                self._repeat(trace, item.where, part)
+            # Where the first record of an id was refused, the next has its turn.
+            elif (
+                outcome := outcomes.pop(trace.id, None) or self._store.add_traces([trace])[0]
+            ).status == "refused":
+                part.problems.append(
+                    Problem(item.where, outcome.field, _advice(outcome.field, outcome.reason))
+                )
+            else:
+                part.count(outcome.status)
+                self._seen[trace.id] = _marks(trace)
+                self._overlaps.add(trace)
+        self._done += len(batch)
+        self._progress("Importing", self._done, 0)
+
+    def _repeat(self, trace: Trace, where: str, part: SourceReport) -> None:
+        marks = zip(_FIXED, self._seen[trace.id], _marks(trace), strict=True)
+        if name := next((name for name, first, own in marks if first != own), None):
+            reason = (
+                f"an earlier record of this import has the id {trace.id!r} with a different {name}, and that "
+                "one is kept; remove the wrong one, or give this one a new id"
+            )
+            part.problems.append(Problem(where, name, _advice(name, reason)))
+        else:
+            part.count("unchanged")
+            self._notes.add(_REPEAT, part.source, where)
+
+    def _as_stored_before(self, found: Found, earlier: Mapping[str, Trace]) -> Trace:
+        """Importing again with `--model` or `--map id=` mends the stored traces, and makes no copies."""
+        trace = found.trace
+        for held in (earlier[name] for name in found.former_ids if name in earlier):
+            if (
+                trace.id not in self._held
+                and all(getattr(held, name) == getattr(trace, name) for name in _TEXTS)
+                and held.model in ("unknown", trace.model)
+                and same_sample(sample_marks(held.metadata), sample_marks(trace.metadata))
+                and self._adopters.setdefault(held.id, trace.id) == trace.id
+            ):
+                metadata = {k: v for k, v in trace.metadata.items() if (k, v) != ("source_id", held.id)}
+                return trace.model_copy(
+                    update={"id": held.id, "question_id": held.question_id, "metadata": metadata}
+                )
+        return trace
+
+    def _check_batch_input(self, source: SourceFile) -> str | None:
+        unanswered = self._survey.unanswered(source)
+        if len(unanswered) < self._survey.findings[source.path].requests:
+            if unanswered:
+                count = f"{len(unanswered):,} of its requests, such as {unanswered[0]!r}"
+                self._report.warnings.append(f"{source.name}: no output answers {count}.")
+            return None
+        reason = (
+            f"{source.name}: it holds a batch's requests. Give its output too: cotgold import INPUT OUTPUT."
+        )
+        if source.listed:
+            return reason
+        self._report.sources.append(SourceReport(source.name, source.format, error=reason))
+        return None
+
+    def _warn_of_overlaps(self) -> None:
+        overlaps = self._overlaps
+        near = [
+            head.id
+            for head in self._held.values()
+            if head.id not in self._seen
+            and (head.characters in overlaps.lengths or head.question_id in overlaps.question_ids)
+        ]
+        for trace in self._store.traces(near):
+            overlaps.add(trace, imported=False)
+        self._report.warnings += overlaps.warnings()
+
+
+def _batches(reader: TraceReader, part: SourceReport) -> Iterator[list[Found | Problem]]:
+    """What was read before a file turned out damaged is still given."""
+    batch: list[Found | Problem] = []
+    characters = 0
+    try:
+        for item in reader:
+            batch.append(item)
+            if isinstance(item, Found):
+                characters += sum(len(getattr(item.trace, name)) for name in _TEXTS)
+            if len(batch) >= _BATCH_TRACES or characters >= _BATCH_CHARACTERS:
+                yield batch
+                batch, characters = [], 0
+    except InputError as error:
+        if isinstance(error, OtherFile) and reader.source.listed:
+            raise
+        part.error = str(error)
+    if batch:
+        yield batch
+
+
+def _marks(trace: Trace) -> tuple[int, ...]:
+    """Stands for the fields on which two records of one id must agree, without holding their text."""
+    return tuple(int(digest(getattr(trace, name))[:15], 16) for name in _FIXED)
+
+
+def _lacks_a_question(part: SourceReport) -> bool:
+    return part.skipped == 1 and part.problems[0].field == "question"
+
+
+def _advice(field: str, reason: str) -> str:
+    return f"{reason}; if the ids only number rows or questions, add --map id=" if field in _TEXTS else reason

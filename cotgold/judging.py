@@ -1,0 +1,99 @@
+"""`judge`: runs a judge live or through batch files, or estimates what that would cost."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cotgold.pool.run import JudgeRun, run_judge
+from cotgold.store import Store
+from judger.complete import NamedJudge
+from judger.loading import REPLIES, default_name, load_judge, load_llm_judge
+from schemas.errors import InputError
+from schemas.protocols import Judge, Progress
+from schemas.record import digest
+from schemas.taxonomy import SepMode
+
+
+class JudgeOptions(NamedTuple):
+    name: str | None
+    sep_mode: SepMode | None
+    max_cost: float | None
+    redo: bool
+    workers: int | None
+    scheduler: str | None
+    dry_run: bool
+
+
+class BatchFiles(NamedTuple):
+    replies: Sequence[Path]
+    out: Path | None
+    retry_failed: bool
+
+
+def judge_traces(
+    store: Store,
+    judge: str | Judge,
+    ids: Collection[str] | None,
+    limit: int | None,
+    options: JudgeOptions,
+    files: BatchFiles,
+    progress: Progress,
+) -> JudgeRun:
+    """`limit` takes a random sample that is the same in every run, and part of every larger one."""
+    name, sep_mode, max_cost, redo, workers, scheduler, dry_run = options
+    _check(judge, options, files)
+    ids = sorted(store.trace_ids() if ids is None else ids, key=digest)[:limit]
+    if not isinstance(judge, str):
+        name = name or (judge.name if isinstance(judge, NamedJudge) else judge.info.model)
+    else:
+        name = default_name(judge, sep_mode) if name is None else name
+        if dry_run or files.replies or files.out:
+            return _without_calls(store, judge, name, ids, options, files, progress)
+        judge = load_judge(judge, store, sep_mode=sep_mode, workers=workers, max_cost=max_cost)
+    return run_judge(
+        store, judge, name, ids, redo=redo, workers=workers, scheduler=scheduler, progress=progress
+    )
+
+
+def _check(judge: str | Judge, options: JudgeOptions, files: BatchFiles) -> None:
+    batch, budget = files.replies or files.out, options.max_cost is not None
+    if not isinstance(judge, str) and (options.sep_mode or budget or batch or options.dry_run):
+        raise InputError(
+            "A judge object sets its SEP mode and its budget itself, and has no dry run and no batch files. "
+            "Leave these out, or name the judge as text."
+        )
+    if batch and (options.dry_run or options.scheduler or budget):
+        raise InputError(
+            "Batch files go with none of --dry-run, --max-cost and --scheduler. "
+            "Run --dry-run alone for the cost, and bound it with --limit."
+        )
+    if files.out and files.out.resolve() in [path.resolve() for path in files.replies]:
+        raise InputError(f"--batch-out would overwrite the replies in {files.out}. Name another file.")
+    if options.scheduler and budget and not options.dry_run:
+        raise InputError(
+            "--max-cost cannot go with --scheduler, whose workers share no budget. "
+            "Drop --scheduler and raise --workers, or bound the run with --limit."
+        )
+
+
+def _without_calls(
+    store: Store,
+    spec: str,
+    name: str,
+    ids: Collection[str],
+    options: JudgeOptions,
+    files: BatchFiles,
+    progress: Progress,
+) -> JudgeRun:
+    from judger.llm.estimate import forecast
+    from judger.llm.rounds import batch_round, take_replies
+
+    judge = load_llm_judge(spec, store, sep_mode=options.sep_mode)
+    if options.dry_run:
+        expected = forecast(store, judge, name, ids, progress)
+        return JudgeRun(name, already=expected.already, forecast=expected)
+    intake = take_replies(store.memory(REPLIES), files.replies, progress) if files.replies else None
+    with batch_round(judge, files.out, files.retry_failed) as (waiting, batch):
+        run = run_judge(store, waiting, name, ids, redo=options.redo, progress=progress)
+    run.intake, run.batch = intake, batch
+    return run

@@ -1,0 +1,122 @@
+"""Turns a judge's spec, such as `local` or `openai:MODEL`, into a judge."""
+
+import math
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from judger.complete import NamedJudge
+from judger.names import LOCAL
+from schemas.corpus import WritableCorpus
+from schemas.errors import InputError
+from schemas.protocols import DictMemory, Judge
+from schemas.taxonomy import SepMode
+
+if TYPE_CHECKING:
+    from judger.embedded import EmbeddedJudge
+    from judger.llm.judge import LlmJudge
+
+REPLIES = "llm-replies"
+"""The namespace of the reply cache."""
+TRAINED_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
+
+_OPENAI = "openai:"
+
+
+def load_judge(
+    spec: str = LOCAL,
+    corpus: WritableCorpus | None = None,
+    *,
+    sep_mode: SepMode | None = None,
+    repeat: int = 0,
+    workers: int | None = None,
+    max_cost: float | None = None,
+) -> NamedJudge:
+    """`local`, `openai:MODEL`, a TOML file, or the name of a judge that was trained in `corpus`.
+
+    The last three options are an LLM judge's: each `repeat` has its own replies in the cache, `workers`
+    overrules its concurrency, and at `max_cost` it defers the traces that are left.
+    """
+    judge: Judge | None
+    if is_llm(spec):
+        judge = load_llm_judge(
+            spec, corpus, sep_mode=sep_mode, repeat=repeat, workers=workers, max_cost=max_cost
+        )
+    elif not (judge := load_embedded(spec, corpus, sep_mode or "default")):
+        raise InputError(f"There is no judge {spec!r}. {_hint(spec, corpus)}")
+    return NamedJudge(judge, default_name(spec, sep_mode))
+
+
+def load_embedded(
+    name: str, corpus: WritableCorpus | None, sep_mode: SepMode = "default"
+) -> "EmbeddedJudge | None":
+    """The shipped judge, or the one that `train` saved under this name, if there is one."""
+    from judger.embedded import EmbeddedJudge
+    from judger.embedded.model import from_bytes
+
+    if name == LOCAL:
+        return EmbeddedJudge(sep_mode)
+    if not corpus or not TRAINED_NAME.fullmatch(name) or not (path := judge_file(corpus, name)).is_file():
+        return None
+    content = path.read_bytes()
+    from_bytes(content, str(path))  # A damaged file stops the command here, by name.
+    return EmbeddedJudge(sep_mode, content)
+
+
+def judge_file(corpus: WritableCorpus, name: str) -> Path:
+    return corpus.folder / "judges" / f"{name}.npz"
+
+
+def load_llm_judge(
+    spec: str,
+    corpus: WritableCorpus | None = None,
+    *,
+    sep_mode: SepMode | None = None,
+    repeat: int = 0,
+    workers: int | None = None,
+    max_cost: float | None = None,
+) -> "LlmJudge":
+    """Replies are cached in `corpus`, or else in memory."""
+    from judger.llm.endpoint import Endpoint
+    from judger.llm.files import read_prompts, read_settings
+    from judger.llm.judge import LlmJudge
+    from judger.llm.settings import Settings
+
+    if not is_llm(spec):
+        raise InputError(f"{spec!r} is no LLM judge. Give --judge openai:MODEL, or a TOML file.")
+    if max_cost is not None and not 0 <= max_cost < math.inf:
+        raise InputError(f"--max-cost {max_cost} is no amount. Give a number such as 2.50.")
+    if not spec.startswith(_OPENAI):
+        settings = read_settings(Path(spec).expanduser())
+    elif model := spec.removeprefix(_OPENAI).strip():
+        settings = Settings(model=model)
+    else:
+        raise InputError("Name the model after the colon, like --judge openai:gpt-5-mini.")
+    given = {"sep_mode": sep_mode or settings.sep_mode, "concurrency": workers or settings.concurrency}
+    settings = settings.model_copy(update=given)
+    cache = corpus.memory(REPLIES) if corpus else DictMemory()
+    return LlmJudge(settings, read_prompts(settings.prompts), cache, Endpoint(settings, max_cost), repeat)
+
+
+def is_llm(spec: str) -> bool:
+    return spec.startswith(_OPENAI) or spec.lower().endswith(".toml")
+
+
+def default_name(spec: str, sep_mode: SepMode | None = None) -> str:
+    """The model, the file or, for a judge.toml, its folder. Strict mode gets a name of its own."""
+    name = spec
+    if spec.startswith(_OPENAI):
+        name = spec.removeprefix(_OPENAI).strip().rstrip("/").rpartition("/")[2]
+    elif is_llm(spec):
+        path = Path(spec).expanduser().resolve()
+        name = (path.parent.name or path.stem) if path.stem == "judge" else path.stem
+    return re.sub(r"[^\w.-]+", "-", name) + ("-strict" if sep_mode == "strict" else "")
+
+
+def _hint(spec: str, corpus: WritableCorpus | None) -> str:
+    if (Path(spec) / "judge.toml").is_file():
+        return f"Name the file in that folder: {Path(spec) / 'judge.toml'}."
+    for rater in corpus.raters() if corpus else ():
+        if rater.name == spec and rater.judge and rater.judge.backend == "openai":
+            return f"That name holds an LLM's work: give its TOML file, or openai:{rater.judge.model}."
+    return f"Give {LOCAL}, a name from `cotgold train`, openai:MODEL or a TOML file."

@@ -1,0 +1,165 @@
+"""Builds the workspace's dataset: a draft, which may be replaced, or a version, which never is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchmark.records import BoardSettings
+from release.building import Edition, write_release
+from release.history import ReleasedVersion, next_number, read_history, read_index, record
+from release.manifest import DRAFT, MANIFEST, Manifest, Publisher, check_version
+from release.material import ReleaseChoice, gather
+from release.reading import Release, open_release
+from release.staging import is_taken, move_into_place, staging
+from release.verifying import row_faults
+from schemas.corpus import WritableCorpus
+from schemas.errors import InputError
+from schemas.files.json_stream import read_text
+from schemas.protocols import Progress, no_progress
+from schemas.record import Record, digest
+
+_NEVER = "A version never changes: release this as a new one"
+
+
+@dataclass(frozen=True)
+class ReleaseOptions:
+    choice: ReleaseChoice = field(default_factory=ReleaseChoice)
+    publisher: dict[str, Any] = field(default_factory=dict)
+    """Fields of `Publisher`. The others stay as they were in the previous version."""
+    settings: BoardSettings = field(default_factory=BoardSettings)
+
+
+class HubUpload(Record):
+    url: str
+    private: bool
+    already: bool
+    """The Hub had this very version, and nothing was sent."""
+
+
+class BuiltRelease(Record):
+    folder: Path
+    digest: str
+    manifest: Manifest
+    reused: bool = False
+    """It had been built before, and is as it was then."""
+    pushed: HubUpload | None = None
+
+
+def card_fields(
+    title: str | None, authors: Sequence[str] | None, labels_license: str | None, about: Path | None
+) -> dict[str, Any]:
+    """The fields of `Publisher` that were given."""
+    if title is not None and not title.strip():
+        raise InputError("--title is empty. Give a title, or leave it out.")
+    text = read_text(about).strip() if about else None
+    card = {"title": title, "authors": authors or None, "labels_license": labels_license, "about": text}
+    return {name: value for name, value in card.items() if value is not None}
+
+
+def write_draft(corpus: WritableCorpus, judge: str | None = None, progress: Progress = no_progress) -> Path:
+    """A draft stays on this machine, so it also holds the traces without a licence, and stops for nothing."""
+    choice = ReleaseChoice(judge=judge, include_unlicensed=True, skip_problems=True)
+    return build_release(corpus, DRAFT, options=ReleaseOptions(choice), progress=progress).folder
+
+
+def build_release(
+    corpus: WritableCorpus,
+    version: str,
+    out: Path | None = None,
+    options: ReleaseOptions | None = None,
+    *,
+    reuse: bool = False,
+    progress: Progress = no_progress,
+) -> BuiltRelease:
+    """`out` is the release's own folder. With `reuse`, a version that is built already is returned."""
+    check_version(version)
+    options = options or ReleaseOptions()
+    with corpus.lock("a release"):
+        history = read_history(corpus)
+        entry = history.get(version)
+        if reuse and not out and entry and entry.folder and entry.in_place:
+            out = Path(entry.folder)
+        target = _target(corpus, version, out)
+        if version != DRAFT and is_taken(target):
+            return _already_built(corpus, version, target, entry, reuse)
+        edition = _edition(corpus, version, history, options)
+        material = gather(corpus, options.choice, progress)
+        with staging(target, digest(str(corpus.folder))[:8]) as partial:
+            index = write_release(partial, material, edition, progress)
+            release = open_release(partial)
+            if version == DRAFT:
+                move_into_place(partial, target, replace=True)
+                return _built(target, release)
+            if faults := row_faults(release, progress, derived=False):
+                raise InputError(
+                    f"Nothing was released: {faults[0]}. Mend that annotation, and import it again."
+                )
+            if entry and entry.digest != release.digest:
+                where = f" to {entry.folder}" if entry.folder else ""
+                raise InputError(f"Version {version} was released{where} with other contents. {_NEVER}.")
+            if entry is None:
+                entry = ReleasedVersion(
+                    version=version,
+                    number=next_number(history),
+                    previous=edition.previous,
+                    digest=release.digest,
+                    publisher=edition.publisher,
+                    folder=str(target),
+                    done=False,
+                )
+                record(corpus, entry, index)
+            move_into_place(partial, target)
+        record(corpus, entry.model_copy(update={"folder": str(target), "done": True}))
+        return _built(target, release)
+
+
+def _target(corpus: WritableCorpus, version: str, out: Path | None) -> Path:
+    home = (corpus.folder / "releases").resolve()
+    target = out.expanduser().resolve() if out else home / version
+    if version == DRAFT and out:
+        raise InputError("The draft is always in the workspace. Leave out -o, or give the release a version.")
+    if version != DRAFT and (target.parent, target.name.lower()) == (home, DRAFT):
+        raise InputError(
+            f"{target} is kept for the draft, which would replace it. Name another folder with -o."
+        )
+    return target
+
+
+def _edition(
+    corpus: WritableCorpus, version: str, history: dict[str, ReleasedVersion], options: ReleaseOptions
+) -> Edition:
+    """Building a version again follows the same predecessor, so that it can give the same bytes."""
+    model = history.get(version) or next(reversed(history.values()), None)
+    previous = history[version].previous if version in history else next(reversed(history), None)
+    inherited = model.publisher.model_dump() if model else {}
+    return Edition(
+        version=version,
+        publisher=Publisher.model_validate(inherited | options.publisher),
+        settings=options.settings,
+        previous=previous,
+        previous_index=read_index(corpus, previous),
+    )
+
+
+def _already_built(
+    corpus: WritableCorpus, version: str, target: Path, entry: ReleasedVersion | None, reuse: bool
+) -> BuiltRelease:
+    if not (target / MANIFEST).is_file():
+        raise InputError(f"{target} is not an empty folder. Name a new or empty one with -o.")
+    release = open_release(target)
+    if release.manifest.version != version:
+        raise InputError(f"{target} holds version {release.manifest.version}. Name another folder with -o.")
+    if entry and entry.digest != release.digest:
+        raise InputError(f"{target} is not the version {version} that this workspace released. {_NEVER}.")
+    if entry and not entry.done:  # The last run was killed just as it finished.
+        record(corpus, entry.model_copy(update={"done": True}))
+    elif not reuse:
+        raise InputError(
+            f"Version {version} exists in {target}. {_NEVER}, or publish it as it is with --push."
+        )
+    return _built(target, release, reused=True)
+
+
+def _built(folder: Path, release: Release, reused: bool = False) -> BuiltRelease:
+    return BuiltRelease(folder=folder, digest=release.digest, manifest=release.manifest, reused=reused)

@@ -1,0 +1,1 @@
+"""Reads users' text and JSON files, and writes files whole. Every stage uses these."""
