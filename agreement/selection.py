@@ -96,7 +96,7 @@ def for_headline(
     kept = [tally for tally in tallies if tally.standing.choice != "suspicious"]
     left_out["picked as suspicious"] += len(tallies) - len(kept)
     if bases is None:
-        bases = sorted({tally.standing.basis for tally in kept}, key=BASES.index)[:1]
+        bases = _strongest({tally.standing.basis for tally in kept})
     left_out.update(NOT_BLIND[t.standing.basis] for t in kept if t.standing.basis not in bases)
     kept = [tally for tally in kept if tally.standing.basis in bases]
     drawn = [tally for tally in kept if tally.standing.choice == "random"] or kept
@@ -105,9 +105,12 @@ def for_headline(
 
 
 def for_scoring(gold: Sequence[Pair], families: Mapping[str, str], *, assisted: bool = False) -> Chosen:
-    """The gold that any judge may be scored on. Assisted gold counts only when asked for."""
+    """The gold that any judge may be scored on: that of the strongest basis, as for any headline.
+
+    Assisted gold counts only when asked for, and then gold of every basis counts.
+    """
     alone = comparable(((trace, annotation, None) for trace, annotation in gold), families)
-    return for_headline(*alone, _scoring_bases(assisted))
+    return for_headline(*alone, _scoring_bases(gold, assisted))
 
 
 def against_gold(
@@ -124,11 +127,19 @@ def against_gold(
     pairs = [(t, a, given.get(t.id)) for t, a in gold if (a.scheme or None) in schemes]
     tallies, left_out = comparable(pairs, families)
     left_out[OTHER_SCHEME] += len(gold) - len(pairs)
-    return for_headline(tallies, left_out, _scoring_bases(assisted))
+    return for_headline(tallies, left_out, _scoring_bases(gold, assisted))
 
 
-def _scoring_bases(assisted: bool) -> Collection[Basis]:
-    return [basis for basis in BASES if assisted or basis != "assisted"]
+def _scoring_bases(gold: Iterable[Pair], assisted: bool) -> Collection[Basis]:
+    """They depend on the gold alone, so that every judge is scored on the same basis."""
+    if assisted:
+        return BASES
+    usable = (standing(annotation) for _, annotation in gold if not reason_to_leave_out(annotation))
+    return _strongest({own.basis for own in usable if own.choice != "suspicious"} - {"assisted"})
+
+
+def _strongest(bases: Iterable[Basis]) -> list[Basis]:
+    return sorted(bases, key=BASES.index)[:1]
 
 
 def delivered(gold: Iterable[Annotation], judged: Mapping[str, Annotation]) -> dict[str, Annotation]:

@@ -15,7 +15,7 @@ from release.changes import Index, compare, index_row
 from release.checksums import write_checksums
 from release.columns import FAILURE_COLUMNS, LABEL_COLUMNS, arrow_schema, flat_schema
 from release.contents import count_contents
-from release.figures import compute_figures
+from release.figures import FIGURES_VERSION, compute_figures
 from release.manifest import BOARD_SPLIT, CARD, FAILURES, MANIFEST, LabelSubset, Manifest, Publisher
 from release.reading import Release
 from release.rows import ReleasedFailure, ReleasedLabel, Row, failure_row, label_row
@@ -49,7 +49,8 @@ class Edition:
 
 
 def made_by() -> dict[str, str]:
-    return {"cotgold": installed("cotgold"), "rules": str(RULE_VERSION), "pyarrow": installed("pyarrow")}
+    versions = {"rules": str(RULE_VERSION), "figures": str(FIGURES_VERSION)}
+    return {"cotgold": installed("cotgold"), **versions, "pyarrow": installed("pyarrow")}
 
 
 def write_release(

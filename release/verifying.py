@@ -47,7 +47,9 @@ def verify(source: str | Path, progress: Progress = no_progress) -> Verification
     release = open_release(source)
     faults = file_faults(release) or row_faults(release, progress)
     differing = [] if faults else figure_faults(release, progress)
-    ours = all(release.manifest.made_by.get(name) == made_by()[name] for name in ("cotgold", "rules"))
+    ours = all(
+        release.manifest.made_by.get(name) == made_by()[name] for name in ("cotgold", "rules", "figures")
+    )
     return Verification(
         version=release.manifest.version,
         digest=release.digest,

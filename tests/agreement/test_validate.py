@@ -250,3 +250,21 @@ def test_a_run_on_the_gold_alone_does_not_become_the_default_judge(store, gold, 
     assert gather(store, ReleaseChoice(include_unlicensed=True), no_progress).judge == "old"
     validate(store, "old", split="all")
     assert default_judge(store, None) == "local"
+
+
+def test_agree_validate_and_the_leaderboard_keep_to_the_strongest_basis(store, cli):
+    blind, unstated = range(20), range(20, 50)
+    rate(store, "person", blind, **audit())
+    rate(store, "other", unstated, kind="human")
+    rate(store, "judge", blind, 0.5, **judging("judge"))
+    rate(store, "judge", unstated, 1, **judging("judge"))
+    agreed = cli("agree", "gold", "judge", "--json").json
+    gated = cli("validate", "judge", "--min", "label_kappa=0", "--split", "all", "--json").json
+    board = cli("leaderboard", "judges", "--json").json
+    assert agreed["label_kappa"]["value"] < 0.6
+    assert (agreed["basis"], gated["basis"]) == ("blind", "blind")
+    assert (agreed["traces"], gated["traces"], board["gold_traces"]) == (20, 20, 20)
+    others = gated["figures"]["label_kappa"]["judge"], board["rows"][0]["figures"]["label_kappa"]
+    assert [figure["value"] for figure in others] == pytest.approx([agreed["label_kappa"]["value"]] * 2)
+    assert gated["left_out"] == {"not known to be labelled blind": 30}
+    assert score_judge(store, "judge").label_kappa.value == pytest.approx(agreed["label_kappa"]["value"])

@@ -28,10 +28,11 @@ def lost(before, now):
     return leaves(before).items() - leaves(now).items()
 
 
-def keys(value):
+def keys(value, path=()):
     """Every path of keys, at any place in a list. Counts by reason are keyed by prose, which may change."""
-    paths = {tuple(step for step in path if isinstance(step, str)) for path in leaves(value)}
-    return {path[:n] for path in paths for n in range(len(path) + 1) if " " not in "".join(path[:n])}
+    if isinstance(value, dict):
+        return {path}.union(*(keys(item, (*path, key)) for key, item in value.items() if " " not in key))
+    return {path}.union(*(keys(item, path) for item in value)) if isinstance(value, list) else {path}
 
 
 def test_the_first_format_has_a_fixture():

@@ -17,7 +17,13 @@ NOT_PROMISED = [
     r"\w+: train .*: (figures|notes)\.",  # They follow the shipped weights.
     r"\w+: validate .*--split test: notes\.0",  # It holds the date.
 ]
-CORRECTED = {"values-0.1.0": []}
+CORRECTED = {
+    "values-0.1.0": [
+        # Judges were scored on blind and unstated gold together.
+        r"mixed: (validate (?!.*--assisted).*|leaderboard judges|judges.json|judge_with_gold.json): ",
+        r"mixed: (leaderboard --judge careful|models.json): check\.",
+    ]
+}
 
 
 @pytest.fixture(params=sorted(FIXTURES.glob("values-*.zip")), ids=lambda path: path.stem)
