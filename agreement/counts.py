@@ -1,9 +1,10 @@
 """Counts where two annotations of one trace agree. Every figure is computed from these small tallies."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from agreement.alignment import overlaps, pieces, trimmed
@@ -84,6 +85,20 @@ def tally_of(trace: Trace, annotations: Sequence[Annotation], family: str, parts
         sep_modes=frozenset(own.judging.judge.sep_mode if own.judging else "default" for own in annotations),
         parts={name: dict(cells) for name, cells in parts.items() if any(cells.values())},
     )
+
+
+def mean_tally(tallies: Sequence[Tally]) -> Tally:
+    """One tally for several of the same trace. Their order makes no difference."""
+    counts: dict[str, dict[Any, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for own in tallies:
+        for part, cells in own.parts.items():
+            for cell, count in cells.items():
+                counts[part][cell].append(count)
+    parts = {
+        part: {cell: math.fsum(cells[cell]) / len(tallies) for cell in sorted(cells)}
+        for part, cells in counts.items()
+    }
+    return replace(tallies[0], parts=parts)
 
 
 def _text_parts(text: str, a: Annotation, b: Annotation, layers: set[Layer]) -> dict[str, Cells]:

@@ -1,58 +1,75 @@
-"""How well people agree with each other, which is the most that can be asked of a judge."""
+"""How well people agree with each other, which is the most that can be asked of a judge.
 
-from collections.abc import Mapping, Set
+No person is the reference: each pair is compared both ways round, and a trace's comparisons are averaged.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
+from itertools import permutations
 
-from agreement.counts import Tally, tally
+from agreement.counts import Tally, mean_tally, tally
 from agreement.intervals import Resampling
 from agreement.raters import RaterReader, open_people, shared_ids, side_by_side
 from agreement.records import Agreement, Contrast
-from agreement.selection import comparable, for_ceiling, for_headline, is_independent
+from agreement.selection import for_ceiling, for_core, for_headline
+from agreement.standing import standing
 from agreement.summary import contrast, summarise
+from schemas.annotation import Annotation
 from schemas.corpus import Corpus
+from schemas.trace import Trace
 
 
 class HumanCeiling:
     def __init__(self, corpus: Corpus, families: Mapping[str, str], resampling: Resampling) -> None:
         self._corpus, self._families, self._resampling = corpus, families, resampling
-
-    @cached_property
-    def _people(self) -> list[RaterReader]:
-        return open_people(self._corpus)
-
-    @cached_property
-    def _shared(self) -> set[str]:
-        return shared_ids(self._people)
+        self._cores: dict[str, dict[str, tuple[Tally, Tally]]] = {}
 
     def among_people(self) -> Agreement | None:
         """The agreement of people who labelled the same traces, before any adjudication."""
-        pairs = (
-            (trace, first, second)
-            for trace, people in side_by_side(self._corpus, self._people, self._shared)
-            for first, second in combinations(filter(is_independent, people), 2)
-        )
-        chosen = for_headline(*comparable(pairs, self._families))
+        tallies = [self._among(trace, self._people[trace.id]) for trace in self._corpus.traces(self._people)]
+        chosen = for_headline(tallies, Counter())
         return summarise(chosen, "a person", "another person", self._resampling) if chosen.tallies else None
 
     def contrast(self, judge: RaterReader, ids: Set[str]) -> Contrast | None:
         """Judge-person agreement minus person-person, on those of `ids` that two people labelled blind."""
-        with_judge: list[Tally] = []
-        among_people: list[Tally] = []
-        for trace, (judged, *people) in side_by_side(
-            self._corpus, [judge, *self._people], self._shared & ids
-        ):
-            blind = [person for person in people if for_ceiling(person, judged)]
+        if judge.name not in self._cores:
+            self._cores[judge.name] = self._core(judge)
+        core = [both for trace_id, both in self._cores[judge.name].items() if trace_id in ids]
+        if not core:
+            return None
+        with_judge, among_people = zip(*core, strict=True)
+        return contrast(
+            {"judge with people": with_judge, "people with people": among_people}, self._resampling
+        )
+
+    @cached_property
+    def _people(self) -> dict[str, list[Annotation]]:
+        """By the id of each trace that several people labelled."""
+        raters = open_people(self._corpus)
+        rows = side_by_side(self._corpus, raters, shared_ids(raters))
+        return {trace.id: people for trace, annotations in rows if (people := for_ceiling(annotations))}
+
+    def _core(self, judge: RaterReader) -> dict[str, tuple[Tally, Tally]]:
+        core = {}
+        for trace, (judged,) in side_by_side(self._corpus, [judge], judge.ids.intersection(self._people)):
+            blind = [person for person in self._people[trace.id] if for_core(person, judged)]
             if len(blind) < 2:
                 continue
             # Both sides are held to the same layers, or they would rest on different traces.
             layers = tuple(layer for layer in judged.layers if all(layer in p.layers for p in blind))
             blind = [person.model_copy(update={"layers": layers}) for person in blind]
-            family = self._families[trace.question_id]
-            with_judge += [tally(trace, person, judged, family) for person in blind]
-            among_people += [tally(trace, first, second, family) for first, second in combinations(blind, 2)]
-        if not with_judge:
-            return None
-        return contrast(
-            {"judge with people": with_judge, "people with people": among_people}, self._resampling
-        )
+            with_judge = self._mean(trace, [(person, judged) for person in blind], blind)
+            core[trace.id] = with_judge, self._among(trace, blind)
+        return core
+
+    def _among(self, trace: Trace, people: Sequence[Annotation]) -> Tally:
+        return self._mean(trace, list(permutations(people, 2)), people)
+
+    def _mean(
+        self, trace: Trace, pairs: Sequence[tuple[Annotation, Annotation]], people: Sequence[Annotation]
+    ) -> Tally:
+        family = self._families[trace.question_id]
+        mean = mean_tally([tally(trace, reference, other, family) for reference, other in pairs])
+        return replace(mean, standing=standing(*people))

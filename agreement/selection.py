@@ -5,7 +5,7 @@
 | any comparison of raters | `comparable` |
 | a headline figure | `for_headline` |
 | a judge's score: `validate`, the judges' leaderboard, a dataset's card | `for_scoring`, `against_gold` |
-| the human ceiling | `for_ceiling` |
+| the human ceiling | `for_ceiling`, `for_core` |
 | making gold | `for_gold` |
 | correcting a leaderboard's R | `for_correction` |
 | validating on one split | `in_split` |
@@ -13,6 +13,7 @@
 | a release | `reason_to_withhold`, `LeakFinder` |
 """
 
+import random
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ from schemas.provenance import BAD_TRACE, EDITED_BY_OTHER
 from schemas.record import digest
 from schemas.taxonomy import Split
 from schemas.trace import Trace
+
+_CEILING_PEOPLE = 5
 
 OTHER_SCHEME = "labelled in different schemes"
 TRAINED_ON = "of a question that a judge was trained on"
@@ -159,11 +162,32 @@ def delivered(gold: Iterable[Annotation], judged: Mapping[str, Annotation]) -> d
     return kept
 
 
-def for_ceiling(person: Annotation, judged: Annotation) -> bool:
-    """A person's own blind work on a trace drawn at random."""
+def for_ceiling(annotations: Iterable[Annotation]) -> list[Annotation]:
+    """Of people's independent annotations of one trace, those of the strongest basis that two of them reach.
+
+    Of more than five, five are drawn. The draw and the order depend on what was marked, never on names.
+    """
+    people = sorted(filter(is_independent, annotations), key=_marks)
+    if len(people) < 2:
+        return []
+    random.Random(people[0].trace_id).shuffle(people)
+    people.sort(key=lambda person: BASES.index(standing(person).basis))
+    weakest = BASES.index(standing(people[1]).basis)
+    return [person for person in people if BASES.index(standing(person).basis) <= weakest][:_CEILING_PEOPLE]
+
+
+def for_core(person: Annotation, judged: Annotation) -> bool:
+    """A person's own blind work on a trace drawn at random, which may be compared with the judge's."""
     own = standing(person)
-    drawn_blind = (own.basis, own.choice) == ("blind", "random")
-    return drawn_blind and not (person.tier or is_adjudication(person) or reason_to_leave_out(person, judged))
+    return (own.basis, own.choice) == ("blind", "random") and not (
+        person.tier or reason_to_leave_out(person, judged)
+    )
+
+
+def _marks(annotation: Annotation) -> str:
+    return annotation.model_dump_json(
+        include={"nodes", "links", "path", "path_ends_at", "final_verdict", "layers"}
+    )
 
 
 def for_gold(annotation: Annotation) -> bool:

@@ -5,10 +5,13 @@ import sys
 
 import pytest
 
+from agreement.human_ceiling import HumanCeiling
+from agreement.intervals import Resampling
 from agreement.multi_rater import agree_many
 from agreement.scoring import score_judge
 from agreement.selection import UNRESOLVED
 from agreement.two_raters import agree
+from cotgold.store import Store
 from schemas.annotation import Failure
 from tests.agreement.raters import NODES, audit, judging, letters, rate
 from tests.support import DATA, labelled, needs_data
@@ -237,3 +240,29 @@ def test_the_page_marks_differences_and_keeps_text_as_text(store, cli, page, tmp
     assert page.locator(".matrix tbody tr").count() == 4
     assert page.inner_text("h1") == f"b against {name}"
     assert page.locator("img, script").count() == 0 and not page.blocked
+
+
+@pytest.mark.parametrize("people", [2, 3, 7])
+def test_the_human_ceiling_does_not_depend_on_names(tmp_path, people):
+    def ceiling(names):
+        with Store(tmp_path / names) as store:
+            rate(store, "judge", range(12), 0.7, **judging())
+            for i, name in enumerate(names):
+                rate(store, name, range(12), 0.8, seed=f"person {i}", **audit())
+            # Only as the other rater does a person who found no path count against path kappa.
+            rate(store, names[0], range(4), 0.8, seed="person 0", path=(), path_ends_at=None, **audit())
+            among = HumanCeiling(store, store.families(), Resampling()).among_people()
+            return agree(store, names[0], "judge").core, among
+
+    names = "abcdefg"[:people]
+    core, among = ceiling(names)
+    assert (core, among) == ceiling(names[::-1])
+    assert core.second.path_kappa == among.path_kappa and core.second.traces == among.traces == 12
+
+
+def test_the_human_ceiling_is_the_kappa_of_both_directions_together(store):
+    rate(store, "a", range(6), labels=lambda i: "I" * 10 + "V" * 10, **audit())
+    rate(store, "b", range(6), labels=lambda i: "I" * 14 + "V" * 6, **audit())
+    # Agreement is 16/20. Both ways round, each side has 12 of 20 as inferences, so chance is 0.52.
+    ceiling = HumanCeiling(store, store.families(), Resampling()).among_people()
+    assert ceiling.label_kappa.value == pytest.approx((0.8 - 0.52) / (1 - 0.52))

@@ -22,6 +22,9 @@ CORRECTED = {
         # Judges were scored on blind and unstated gold together.
         r"mixed: (validate (?!.*--assisted).*|leaderboard judges|judges.json|judge_with_gold.json): ",
         r"mixed: (leaderboard --judge careful|models.json): check\.",
+        # Of two people, the one whose name came first was the reference.
+        r"\w+: (agree .*|judge_with_gold.json): (pairs\.\d+\.)?core\.",
+        r"\w+: among_people.json: ",
     ]
 }
 
