@@ -22,6 +22,9 @@ from schemas.errors import InputError
 from schemas.protocols import Progress, no_progress
 from schemas.trace import Trace
 
+ALL_PAIRS_UP_TO = 10
+"""Raters. The number of pairs grows with the square of theirs."""
+
 
 def agree_many(
     corpus: Corpus,
@@ -29,6 +32,7 @@ def agree_many(
     include_trained: bool = False,
     resampling: Resampling = DEFAULT_RESAMPLING,
     progress: Progress = no_progress,
+    all_pairs: bool = False,
 ) -> Panel:
     """The agreement of three or more raters, together and pair by pair."""
     if len(set(names)) < len(names):
@@ -42,12 +46,16 @@ def agree_many(
         else:
             tallies.append(panel_tally(trace, annotations, scorer.families[trace.question_id]))
     chosen = for_headline(tallies, left_out)
+    pairs, notes = list(combinations(raters, 2)), []
+    if len(raters) > ALL_PAIRS_UP_TO and not all_pairs:
+        notes.append(f"Only the pairs with {names[0]} are listed. --all-pairs lists all {len(pairs):,}.")
+        pairs = pairs[: len(raters) - 1]
     return Panel(
         raters=tuple(names),
         labels=panel_figures(chosen.tallies, "labels", resampling),
         path=panel_figures(chosen.tallies, "path", resampling),
-        pairs=tuple(scorer.agree(pair) for pair in combinations(raters, 2) if pair[0].ids & pair[1].ids),
-        **evidence(chosen, resampling),
+        pairs=tuple(scorer.agree(pair) for pair in pairs if pair[0].ids & pair[1].ids),
+        **evidence(chosen, resampling, notes),
     )
 
 

@@ -1,12 +1,14 @@
 """What `agree` and `validate` return. docs/agreement.md and docs/validate.md explain each figure."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal
 
 from agreement.intervals import Resampling
 from agreement.standing import Basis
 from schemas.estimate import Estimate
 from schemas.provenance import Usage
 from schemas.record import Record
+from schemas.result import Summarised, flatten
 from schemas.taxonomy import SepMode
 
 
@@ -130,7 +132,7 @@ class Evidence(Record):
     resampling: Resampling
 
 
-class Agreement(Evidence):
+class Agreement(Summarised, Evidence):
     """Two raters. Unless named otherwise, figures weigh questions equally, on the headline's traces."""
 
     a: str
@@ -163,6 +165,13 @@ class Agreement(Evidence):
     """On traces that two people labelled blind: judge against people (first) less people (second)."""
     worst: tuple[TraceScore, ...]
 
+    _shown: ClassVar = ("a", "b", "basis", "traces", "label_kappa", "path_kappa")
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        for name, scope in self.figures.scopes.items():
+            pooled = getattr(self.pooled, name).value
+            yield {"figure": name, **dict(getattr(self.figures, name)), "pooled": pooled, **dict(scope)}
+
 
 class PanelFigures(Record):
     alpha: Estimate
@@ -171,13 +180,27 @@ class PanelFigures(Record):
     scope: Scope
 
 
-class Panel(Evidence):
+class Panel(Summarised, Evidence):
     """Three or more raters, on the traces that at least two of them have."""
 
     raters: tuple[str, ...]
     labels: PanelFigures
     path: PanelFigures
     pairs: tuple[Agreement, ...]
+
+    _shown: ClassVar = ("raters", "basis", "traces", "label_alpha", "path_alpha")
+
+    @property
+    def label_alpha(self) -> Estimate:
+        return self.labels.alpha
+
+    @property
+    def path_alpha(self) -> Estimate:
+        return self.path.alpha
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        shown = ("a", "b", "basis", "traces", "label_kappa", "path_kappa")
+        return (flatten({name: getattr(pair, name) for name in shown}) for pair in self.pairs)
 
 
 class Difference(Record):
@@ -230,7 +253,7 @@ class Repeatability(Record):
     agreement: Subgroup
 
 
-class Validation(Evidence):
+class Validation(Summarised, Evidence):
     outcome: Outcome
     better: bool
     checks: tuple[GateCheck, ...]
@@ -246,3 +269,6 @@ class Validation(Evidence):
     repeatability: Repeatability | None = None
     test_looks: int | None = None
     """How often this workspace has looked at the test split, this time included."""
+
+    _shown: ClassVar = ("outcome", "better", "primary", "gold", "split", "basis", "traces")
+    _table: ClassVar = "figures"

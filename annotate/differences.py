@@ -131,6 +131,12 @@ def find_differences(annotations: Sequence[Annotation], text: str) -> list[Dispu
     return sorted(placed, key=lambda d: (d.span or (len(text), 0), d.what, d.readings))
 
 
+def differ(annotations: Sequence[Annotation], text: str) -> bool:
+    """Whether `find_differences` would find any. It stops at the first."""
+    distinct = {content_digest(own): SpanIndex(own, text) for own in in_shared_layers(annotations)}
+    return any(True for one, other in permutations(distinct.values(), 2) for _ in _disputes(one, other))
+
+
 def _restates(wide: Dispute, narrow: Dispute) -> bool:
     if (wide.what, wide.readings, wide.target) != (narrow.what, narrow.readings, narrow.target):
         return False

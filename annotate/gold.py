@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Literal
 
 from agreement.selection import dismisses, for_gold, is_adjudication
-from annotate.differences import comparable, content_digest, find_differences, restrict
+from annotate.differences import comparable, content_digest, differ, restrict
 from schemas.annotation import GOLD, Annotation
 from schemas.corpus import Corpus, GoldSet
 from schemas.provenance import Source, Tier
@@ -65,7 +65,7 @@ def settle(annotations: Sequence[Annotation], text: str) -> Annotation | None:
             return _gold(ruling, [*people, ruling], origin_of(witnesses), "adjudicated")
     if len(people) == 1:
         return _gold(people[0], people, origin_of(people), "single")
-    if not people or find_differences(people, text):
+    if not people or differ(people, text):
         return None
     # Take one person's nodes, chosen at random. Always taking the finer or the coarser would bias R.
     return _gold(comparable(people)[0], people, origin_of(people), "double")

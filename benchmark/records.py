@@ -1,11 +1,13 @@
 """The two leaderboards as records. Releases store them, so a field keeps its name and meaning."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
 from schemas.provenance import JudgeInfo
 from schemas.record import Record
+from schemas.result import Summarised, flatten
 from schemas.taxonomy import RaterKind, SepMode
 
 OVERALL = "all"
@@ -144,7 +146,7 @@ class JudgeRow(Record):
     caveats: tuple[str, ...] = ()
 
 
-class ModelBoard(Record):
+class ModelBoard(Summarised, Record):
     """The leaderboard of reasoning models, by one rater's annotations."""
 
     board: Literal["models"] = "models"
@@ -166,12 +168,17 @@ class ModelBoard(Record):
     tables: tuple[ModelTable, ...]
     """The table over all traces, then one for each domain; or only the domain that was asked for."""
 
+    _shown: ClassVar = ("judge", "traces", "questions", "tables")
+
     @property
     def overall(self) -> ModelTable:
         return self.tables[0]
 
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        return ({"domain": table.domain, **flatten(row)} for table in self.tables for row in table.rows)
 
-class JudgeBoard(Record):
+
+class JudgeBoard(Summarised, Record):
     """The leaderboard of judges. It has no rows where there is no gold to score them on."""
 
     board: Literal["judges"] = "judges"
@@ -180,3 +187,6 @@ class JudgeBoard(Record):
     gold_questions: int
     caveats: tuple[str, ...]
     rows: tuple[JudgeRow, ...]
+
+    _shown: ClassVar = ("gold", "gold_traces", "rows")
+    _table: ClassVar = "rows"

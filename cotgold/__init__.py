@@ -11,38 +11,92 @@ from cotgold import shadowing
 shadowing.ensure_own_folders()
 
 if TYPE_CHECKING:
+    from agreement.records import Agreement, Panel, Validation
+    from agreement.splits import Family
+    from annotate.audit.adjudicate import Adjudication
+    from annotate.audit.plan import AuditPlan
+    from annotate.audit.pull import Pulled
+    from annotate.audit.push import Pushed
+    from annotate.audit.status import AuditStatus
+    from benchmark.records import JudgeBoard, ModelBoard
+    from cotgold.functions import agree, build_edges, copy_prompts, load_judge, measure, render, score, verify
     from cotgold.pool.run import JudgeRun
     from cotgold.readers.report import ImportReport
+    from cotgold.run_result import RunResult
+    from cotgold.status import Status
+    from cotgold.trace_view import TraceView
+    from cotgold.training import Training
     from cotgold.workspace import Workspace
-    from judger.graph import build_edges
-    from judger.llm.files import copy_prompts
-    from judger.metrics import measure
-    from release.verifying import verify
+    from release.importing import ImportedRelease
+    from release.verifying import Verification
+    from release.versions import BuiltRelease
     from schemas.annotation import Annotation, Link, Node
     from schemas.errors import CotgoldError, JudgeFailure
-    from schemas.protocols import Judge
+    from schemas.estimate import Estimate
+    from schemas.metrics import Metrics
+    from schemas.protocols import ConcurrentJudge, Judge, PaidJudge
     from schemas.provenance import JudgeInfo
+    from schemas.taxonomy import Label, LinkKind, Sublabel
     from schemas.trace import Trace
-else:
-    from schemas.exports import lazy_exports
+    from schemas.usage import Usage
 
-    __getattr__ = lazy_exports(__name__, __file__)
+    __version__: str
+else:
+
+    def __getattr__(name: str) -> object:
+        from importlib.metadata import version
+
+        from schemas.exports import lazy_exports
+
+        found = version(__name__) if name == "__version__" else lazy_exports(__name__, __file__)(name)
+        return globals().setdefault(name, found)
+
 
 __all__ = [
+    "Adjudication",
+    "Agreement",
     "Annotation",
+    "AuditPlan",
+    "AuditStatus",
+    "BuiltRelease",
+    "ConcurrentJudge",
     "CotgoldError",
+    "Estimate",
+    "Family",
     "ImportReport",
+    "ImportedRelease",
     "Judge",
+    "JudgeBoard",
     "JudgeFailure",
     "JudgeInfo",
     "JudgeRun",
+    "Label",
     "Link",
+    "LinkKind",
+    "Metrics",
+    "ModelBoard",
     "Node",
+    "PaidJudge",
+    "Panel",
+    "Pulled",
+    "Pushed",
+    "RunResult",
+    "Status",
+    "Sublabel",
     "Trace",
+    "TraceView",
+    "Training",
+    "Usage",
+    "Validation",
+    "Verification",
     "Workspace",
+    "agree",
     "build_edges",
     "copy_prompts",
+    "load_judge",
     "measure",
+    "render",
+    "score",
     "verify",
 ]
 

@@ -1,8 +1,12 @@
 """`Workspace.audit`: what the `annotate` commands do."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from pydantic import NonNegativeInt
 
 import annotate
 from annotate.audit.adjudicate import Adjudication
@@ -12,14 +16,16 @@ from annotate.audit.pull import Pulled
 from annotate.audit.push import Pushed, TraceChoice
 from annotate.audit.status import AuditStatus
 from annotate.settings import AuditSettings, Method
-from schemas.corpus import WritableCorpus
+from cotgold.calls import public_methods
+from cotgold.store import Store
 from schemas.protocols import Progress
 
 
+@public_methods
 class WorkspaceAudit:
     """People check a judge in Label Studio. A setting that is left out stays as the last push had it."""
 
-    def __init__(self, corpus: WritableCorpus, progress: Progress) -> None:
+    def __init__(self, corpus: Store, progress: Progress) -> None:
         self._corpus, self._progress = corpus, progress
 
     def plan(
@@ -43,7 +49,7 @@ class WorkspaceAudit:
     def push(
         self,
         *,
-        count: int | None = None,
+        count: NonNegativeInt | None = None,
         choose: Method = "random",
         against: str | None = None,
         traces: Sequence[str] | None = None,

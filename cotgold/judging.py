@@ -8,6 +8,7 @@ from cotgold.pool.run import JudgeRun, run_judge
 from cotgold.store import Store
 from judger.complete import NamedJudge
 from judger.loading import REPLIES, default_name, load_judge, load_llm_judge
+from judger.python_judge import checked_judge
 from schemas.errors import InputError
 from schemas.protocols import Judge, Progress
 from schemas.record import digest
@@ -44,12 +45,14 @@ def judge_traces(
     _check(judge, options, files)
     ids = sorted(store.trace_ids() if ids is None else ids, key=digest)[:limit]
     if not isinstance(judge, str):
+        checked_judge(judge, repr(judge))
         name = name or (judge.name if isinstance(judge, NamedJudge) else judge.info.model)
     else:
-        name = default_name(judge, sep_mode) if name is None else name
         if dry_run or files.replies or files.out:
+            name = default_name(judge, sep_mode) if name is None else name
             return _without_calls(store, judge, name, ids, options, files, progress)
         judge = load_judge(judge, store, sep_mode=sep_mode, workers=workers, max_cost=max_cost)
+        name = judge.name if name is None else name
     return run_judge(
         store, judge, name, ids, redo=redo, workers=workers, scheduler=scheduler, progress=progress
     )

@@ -1,12 +1,14 @@
 """What a workspace holds."""
 
 from collections import Counter
+from typing import ClassVar
 
 from pydantic import Field
 
 from schemas.annotation import Failure
 from schemas.corpus import WritableCorpus
 from schemas.record import Record
+from schemas.result import Summarised
 from schemas.taxonomy import RaterKind
 
 
@@ -19,7 +21,7 @@ class RaterStatus(Record):
     fingerprint: str | None
 
 
-class Status(Record):
+class Status(Summarised, Record):
     workspace: str
     traces: int
     questions: int
@@ -28,6 +30,9 @@ class Status(Record):
     trace_ids: list[str] = Field(exclude=True)
     failures: list[Failure] = Field(exclude=True)
     """Both lists are empty unless they were asked for."""
+
+    _shown: ClassVar = ("traces", "questions", "models", "raters")
+    _table: ClassVar = "raters"
 
 
 def status(corpus: WritableCorpus, traces: bool, failures: str | None) -> Status:

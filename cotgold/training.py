@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 from agreement.counts import Tally, tally
 from agreement.intervals import combine, estimate_all
@@ -17,6 +18,7 @@ from schemas.annotation import GOLD, Annotation
 from schemas.estimate import Estimate
 from schemas.protocols import Progress, no_progress
 from schemas.record import Record
+from schemas.result import Summarised
 from schemas.taxonomy import Split
 
 FIGURES = ("label_kappa", "path_kappa", "boundary_f1", "link_f1", "answer_f1", "r_mean_error")
@@ -30,7 +32,7 @@ class FigureChange(Record):
     change: Estimate
 
 
-class Training(Record):
+class Training(Summarised, Record):
     """What a judge learnt from, and how it compares with the one that it started from."""
 
     name: str
@@ -47,6 +49,9 @@ class Training(Record):
     left_out: dict[str, int]
     """Counts of the labelled traces that served for neither, by reason."""
     notes: tuple[str, ...]
+
+    _shown: ClassVar = ("name", "source", "base", "traces", "held_out_traces")
+    _table: ClassVar = "figures"
 
 
 def train_judge(

@@ -6,17 +6,20 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, ParamSpec, Self
+
+from pydantic import NonNegativeInt, PositiveInt
 
 import agreement
 import benchmark
 import release
 from benchmark.records import BoardSettings, JudgeBoard, ModelBoard
+from cotgold.calls import entered, public_methods
 from cotgold.pool.run import JudgeRun, Runner
 from cotgold.readers.report import ImportReport
+from cotgold.run_result import RunResult
 from cotgold.store import Store
 from schemas.annotation import GOLD, Annotation
 from schemas.errors import InputError
@@ -42,21 +45,11 @@ Format = Literal["text", "json", "csv", "markdown", "html"]
 _Arguments = ParamSpec("_Arguments")
 
 
-@dataclass
-class RunResult:
-    """What `run` did. Where no trace could be judged, there is no leaderboard, report or draft."""
-
-    imported: ImportReport
-    judged: JudgeRun
-    leaderboard: ModelBoard | None = None
-    report: Path | None = None
-    draft: Path | None = None
-
-
 def _giving_folder(build: Callable[_Arguments, BuiltRelease]) -> Callable[_Arguments, Path]:
     return wraps(build)(lambda *args, **keywords: build(*args, **keywords).folder)
 
 
+@public_methods
 class Workspace:
     """A folder of traces and annotations, made on first use. `progress` is told (what, done, total)."""
 
@@ -69,6 +62,9 @@ class Workspace:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.folder)!r})"
 
     def close(self) -> None:
         self._store.close()
@@ -85,7 +81,7 @@ class Workspace:
         sep_mode: SepMode | None = None,
         redo: bool = False,
         max_cost: float | None = None,
-        workers: int | None = None,
+        workers: NonNegativeInt | None = None,
         columns: Mapping[str, str] | None = None,
         model: str | None = None,
         domain: str | None = None,
@@ -172,9 +168,9 @@ class Workspace:
         sep_mode: SepMode | None = None,
         max_cost: float | None = None,
         redo: bool = False,
-        workers: int | None = None,
+        workers: NonNegativeInt | None = None,
         scheduler: str | None = None,
-        limit: int | None = None,
+        limit: PositiveInt | None = None,
         dry_run: bool = False,
         batch_out: str | Path | None = None,
         batch_in: Sequence[str | Path] | None = None,
@@ -247,20 +243,21 @@ class Workspace:
 
         return WorkspaceAudit(self._store, self._progress)
 
-    def studio(self, *, port: int | None = None) -> AbstractContextManager[Studio]:
+    def studio(self, *, port: NonNegativeInt | None = None) -> AbstractContextManager[Studio]:
         """A private Label Studio, which runs inside a `with` block. Port 0 is any free one."""
         from annotate.studio.server import run_studio
 
-        return run_studio(self.folder / "studio", port, log.warning)
+        return entered(run_studio(self.folder / "studio", port, log.warning))
 
     def agree(
         self,
         a: str,
         b: str,
         *more: str,
-        resamples: int = 2000,
-        seed: int = 0,
+        resamples: NonNegativeInt = 2000,
+        seed: NonNegativeInt = 0,
         include_trained: bool = False,
+        all_pairs: bool = False,
         html: str | Path | None = None,
     ) -> Agreement | Panel:
         """The agreement of two raters, with `a` as the reference; or of three or more."""
@@ -271,7 +268,7 @@ class Workspace:
             raise InputError("--html compares two raters. Name two.")
         if more:
             return agreement.agree_many(
-                self._store, [a, b, *more], include_trained, resampling, self._progress
+                self._store, [a, b, *more], include_trained, resampling, self._progress, all_pairs
             )
         result = agreement.agree(self._store, a, b, include_trained, resampling, self._progress)
         if html:
@@ -289,9 +286,9 @@ class Workspace:
         primary: str = "mean_kappa",
         margin: float = 0.03,
         thresholds: Mapping[str, float] | None = None,
-        repeats: int = 0,
-        resamples: int = 2000,
-        seed: int = 0,
+        repeats: NonNegativeInt = 0,
+        resamples: NonNegativeInt = 2000,
+        seed: NonNegativeInt = 0,
     ) -> Validation:
         """Gate a judge against gold. The result's `outcome` is `pass`, `fail` or `undecided`."""
         from agreement.gate import checked_gate
@@ -317,9 +314,9 @@ class Workspace:
         self,
         judge: str | None = None,
         *,
-        min_questions: int = 10,
+        min_questions: PositiveInt = 10,
         domain: str | None = None,
-        u_over: int = 1,
+        u_over: NonNegativeInt = 1,
         tokenizer: str | None = None,
         out: str | Path | None = None,
         format: Format | None = None,
@@ -352,8 +349,8 @@ class Workspace:
         out: str | Path | None = None,
         licensed_only: bool = False,
         gold: str | None = None,
-        min_questions: int = 10,
-        u_over: int = 1,
+        min_questions: PositiveInt = 10,
+        u_over: NonNegativeInt = 1,
         tokenizer: str | None = None,
     ) -> Path:
         """Write the HTML report, and return the page to open."""
@@ -371,8 +368,8 @@ class Workspace:
         include_unlicensed: bool = False,
         silver: Sequence[str] | None = None,
         skip_problems: bool = False,
-        min_questions: int = 10,
-        u_over: int = 1,
+        min_questions: PositiveInt = 10,
+        u_over: NonNegativeInt = 1,
         title: str | None = None,
         authors: Sequence[str] | None = None,
         labels_license: str | None = None,
@@ -409,7 +406,7 @@ class Workspace:
     def _known(self, ids: Iterable[str] | None) -> set[str] | None:
         if ids is None:
             return None
-        wanted = {ids} if isinstance(ids, str) else set(ids)
+        wanted = set(ids)
         if unknown := wanted.difference(self._store.trace_ids()):
             raise InputError(f"The workspace has no trace {min(unknown)!r}. Import it first.")
         return wanted
@@ -420,8 +417,6 @@ def _path(given: str | Path | None) -> Path | None:
 
 
 def _settings(min_questions: int, u_over: int, tokenizer: str | None) -> BoardSettings:
-    if min_questions < 1 or u_over < 0:
-        raise InputError("--min-questions must be 1 or more, and --u-over 0 or more.")
     return BoardSettings(min_questions=min_questions, u_over=u_over, tokenizer=tokenizer or None)
 
 

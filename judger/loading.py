@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from judger import python_judge
 from judger.complete import NamedJudge
 from judger.names import LOCAL
 from schemas.corpus import WritableCorpus
@@ -32,12 +33,17 @@ def load_judge(
     workers: int | None = None,
     max_cost: float | None = None,
 ) -> NamedJudge:
-    """`local`, `openai:MODEL`, a TOML file, or the name of a judge that was trained in `corpus`.
+    """`local`, `openai:MODEL`, a TOML file, `python:MODULE:OBJECT`, or a trained judge's name or file.
 
     The last three options are an LLM judge's: each `repeat` has its own replies in the cache, `workers`
     overrules its concurrency, and at `max_cost` it defers the traces that are left.
     """
     judge: Judge | None
+    if spec.startswith(python_judge.PREFIX):
+        if sep_mode or max_cost is not None:
+            raise InputError("A judge of your own sets its SEP mode and its budget itself. Leave them out.")
+        judge = python_judge.import_judge(spec)
+        return NamedJudge(judge, judge.info.model)
     if is_llm(spec):
         judge = load_llm_judge(
             spec, corpus, sep_mode=sep_mode, repeat=repeat, workers=workers, max_cost=max_cost
@@ -50,13 +56,15 @@ def load_judge(
 def load_embedded(
     name: str, corpus: WritableCorpus | None, sep_mode: SepMode = "default"
 ) -> "EmbeddedJudge | None":
-    """The shipped judge, or the one that `train` saved under this name, if there is one."""
+    """The shipped judge, or the one that `train` saved under this name or in this file, if there is one."""
     from judger.embedded import EmbeddedJudge
     from judger.embedded.model import from_bytes
 
     if name == LOCAL:
         return EmbeddedJudge(sep_mode)
-    if not corpus or not TRAINED_NAME.fullmatch(name) or not (path := judge_file(corpus, name)).is_file():
+    files = [judge_file(corpus, name)] if corpus and TRAINED_NAME.fullmatch(name) else []
+    files += [Path(name).expanduser()] if name.endswith(".npz") else []
+    if not (path := next(filter(Path.is_file, files), None)):
         return None
     content = path.read_bytes()
     from_bytes(content, str(path))  # A damaged file stops the command here, by name.
@@ -107,7 +115,7 @@ def default_name(spec: str, sep_mode: SepMode | None = None) -> str:
     name = spec
     if spec.startswith(_OPENAI):
         name = spec.removeprefix(_OPENAI).strip().rstrip("/").rpartition("/")[2]
-    elif is_llm(spec):
+    elif is_llm(spec) or (spec.endswith(".npz") and Path(spec).expanduser().is_file()):
         path = Path(spec).expanduser().resolve()
         name = (path.parent.name or path.stem) if path.stem == "judge" else path.stem
     return re.sub(r"[^\w.-]+", "-", name) + ("-strict" if sep_mode == "strict" else "")
@@ -119,4 +127,5 @@ def _hint(spec: str, corpus: WritableCorpus | None) -> str:
     for rater in corpus.raters() if corpus else ():
         if rater.name == spec and rater.judge and rater.judge.backend == "openai":
             return f"That name holds an LLM's work: give its TOML file, or openai:{rater.judge.model}."
-    return f"Give {LOCAL}, a name from `cotgold train`, openai:MODEL or a TOML file."
+    trained = "a name from `cotgold train`" if corpus else "a trained judge's .npz file"
+    return f"Give {LOCAL}, {trained}, openai:MODEL, a TOML file or python:MODULE:OBJECT."

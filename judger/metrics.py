@@ -7,6 +7,7 @@ from judger.graph import build_edges, has_graph, isolated_nodes
 from judger.tokens import estimate_tokens
 from schemas.annotation import Annotation
 from schemas.metrics import Answers, Metrics, Topology
+from schemas.taxonomy import SepMode, Verdict
 from schemas.trace import Trace
 
 RULE_VERSION = 1
@@ -58,6 +59,25 @@ def measure(trace: Trace, annotation: Annotation, tokens: tuple[int, str] | None
         redundant_tokens=None if r_text is None else count * r_text,
         r_all=r_path if has_sep else 1.0 if wrong else None,
         r_other_path=None if has_sep else r_path,
+    )
+
+
+def without_reasoning(trace: Trace, verdict: Verdict, sep_mode: SepMode, reason: str) -> Metrics:
+    """The metrics of a reply that has no reasoning to measure."""
+    unmeasured = ("topology", "answers", "l_eff", "r", "r_text", "redundant_tokens", "r_other_path")
+    return Metrics(
+        rule_version=RULE_VERSION,
+        sep_mode=sep_mode,
+        tokens=0,
+        token_source="estimate",
+        characters=0,
+        final_verdict=verdict,
+        cut_off=trace.cut_off,
+        nodes=0,
+        has_sep=False,
+        no_sep_reason=reason,
+        r_all=1.0 if verdict == "incorrect" else None,
+        **dict.fromkeys(unmeasured),
     )
 
 

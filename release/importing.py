@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import ClassVar
 
 from agreement.splits import remember_families, remember_splits
 from release.changes import Index, index_row
@@ -16,14 +17,17 @@ from schemas.corpus import Outcome, WritableCorpus, pages
 from schemas.errors import InputError
 from schemas.protocols import Progress, no_progress
 from schemas.record import Record
+from schemas.result import Summarised
 
 _BEGUN = "release-imports"
 
 
-class ImportedRelease(Record):
+class ImportedRelease(Summarised, Record):
     manifest: Manifest
     traces: int
     annotations: int
+
+    _shown: ClassVar = ("traces", "annotations")
 
 
 def import_release(

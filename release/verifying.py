@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from agreement.selection import LeakFinder
 from benchmark.records import BoardSettings, Missing
@@ -22,12 +22,13 @@ from release.rows import DERIVED, ReleasedLabel, Row, label_row, read_label_row,
 from schemas.annotation import GOLD
 from schemas.protocols import Progress, no_progress
 from schemas.record import Record
+from schemas.result import Summarised
 from schemas.validity import find_faults
 
 _TIER_OF = {"gold": "gold", "silver": "silver", "annotators": "individual"}
 
 
-class Verification(Record):
+class Verification(Summarised, Record):
     version: str
     digest: str
     """The SHA-256 of `SHA256SUMS`, which stands for every byte."""
@@ -36,6 +37,8 @@ class Verification(Record):
     faults: tuple[str, ...]
     unconfirmed: tuple[str, ...]
     """Figures that come out otherwise here, in a release by another version of cotgold."""
+
+    _shown: ClassVar = ("version", "sound", "faults", "unconfirmed")
 
     @property
     def sound(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from benchmark.records import BoardSettings
 from release.building import Edition, write_release
@@ -18,6 +18,7 @@ from schemas.errors import InputError
 from schemas.files.json_stream import read_text
 from schemas.protocols import Progress, no_progress
 from schemas.record import Record, digest
+from schemas.result import Summarised
 
 _NEVER = "A version never changes: release this as a new one"
 
@@ -37,13 +38,15 @@ class HubUpload(Record):
     """The Hub had this very version, and nothing was sent."""
 
 
-class BuiltRelease(Record):
+class BuiltRelease(Summarised, Record):
     folder: Path
     digest: str
     manifest: Manifest
     reused: bool = False
     """It had been built before, and is as it was then."""
     pushed: HubUpload | None = None
+
+    _shown: ClassVar = ("folder", "digest", "pushed")
 
 
 def card_fields(

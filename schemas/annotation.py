@@ -1,11 +1,14 @@
 """An annotation: the one record that a judge and a person both produce."""
 
-from typing import Any, Literal
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, StrictInt, model_validator
 
 from schemas.provenance import Audit, Judging, Tier, Usage
+from schemas.public_record import PublicRecord
 from schemas.record import Metadata, Record, Text, digest, gather_metadata
+from schemas.result import Summarised
 from schemas.taxonomy import DEFAULT_LAYERS, Layer, PathEnd, RaterKind, Verdict
 from schemas.trace import Name
 
@@ -13,7 +16,7 @@ GOLD = "gold"
 """The rater name under which gold is read."""
 
 
-class Node(Record):
+class Node(PublicRecord):
     """A span of the reasoning that does one thing. Offsets count code points; the end is exclusive."""
 
     start: StrictInt
@@ -27,7 +30,7 @@ class Node(Record):
     """A judge's probability that the label is right."""
 
 
-class Link(Record):
+class Link(PublicRecord):
     """From a node to an earlier node, or to the question."""
 
     source: StrictInt
@@ -35,7 +38,7 @@ class Link(Record):
     target: StrictInt | Literal["question"]
 
 
-class Annotation(Record):
+class Annotation(Summarised, PublicRecord):
     """One rater's reading of one trace. `schemas.validity` checks it against the trace."""
 
     trace_id: Name
@@ -56,6 +59,8 @@ class Annotation(Record):
     tier: Tier | None = None
     """Set on gold only."""
     metadata: Metadata = Field(default_factory=dict)
+
+    _shown: ClassVar = ("trace_id", "annotator", "nodes", "links", "path", "final_verdict")
 
     @model_validator(mode="before")
     @classmethod
@@ -89,6 +94,9 @@ class Annotation(Record):
             if not line[name]:
                 del line[name]
         return line
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        return ({"node": i, **dict(node), "on_path": i in self.path} for i, node in enumerate(self.nodes))
 
 
 class Failure(Record):

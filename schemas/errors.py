@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from schemas.provenance import Usage
+    from schemas.usage import Usage
 
 
 class CotgoldError(Exception):
@@ -33,3 +33,7 @@ class JudgeFailure(CotgoldError):
 
 class Deferred(CotgoldError):
     """A trace waits for something outside this run, such as a batch reply. It is no failure."""
+
+
+class ArgumentError(InputError, TypeError, ValueError):
+    """A Python call has a wrong argument. Code that catches Python's own errors for that catches it too."""

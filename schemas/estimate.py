@@ -19,6 +19,11 @@ class Estimate(Record):
     high: float | None = None
     reason: str | None = None
 
+    def __repr__(self) -> str:
+        if self.value is None:
+            return f"<undefined: {self.reason}>"
+        return f"{self.value:.3f}" + ("" if self.low is None else f" ({self.low:.3f} to {self.high:.3f})")
+
     @model_serializer(mode="wrap")
     def _without_empty_reason(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {key: item for key, item in dump(self).items() if key != "reason" or item}

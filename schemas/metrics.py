@@ -1,8 +1,9 @@
 """What is derived from an annotation: its graph's edges and its metrics. Neither is stored as truth."""
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from schemas.record import Record
+from schemas.result import Summarised
 from schemas.taxonomy import SepMode, Verdict
 
 ROOT = -1
@@ -44,7 +45,7 @@ class Answers(Record):
     """The share of non-space characters after the first answer node; null without one."""
 
 
-class Metrics(Record):
+class Metrics(Summarised, Record):
     """One annotation's figures. A figure whose layers were not asked for is null."""
 
     rule_version: int
@@ -70,3 +71,5 @@ class Metrics(Record):
     """R, or 1 for a wrong trace with no SEP."""
     r_other_path: float | None
     """R over a path to a wrong or unchecked answer, which is never mixed with R."""
+
+    _shown: ClassVar = ("r", "r_text", "nodes", "l_eff", "tokens", "final_verdict", "no_sep_reason")

@@ -1,20 +1,20 @@
 """Who made an annotation, and how."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
+from schemas.public_record import PublicRecord
 from schemas.record import Metadata, Record, Text, digest
 from schemas.taxonomy import Condition, SepMode
-from schemas.wording import amount, counted
+from schemas.usage import Usage as Usage
 
 BAD_TRACE = "bad_trace"
 BAD_REFERENCE = "bad_reference"
 EDITED_BY_OTHER = "edited_by_other"
 
 
-class JudgeInfo(Record):
+class JudgeInfo(PublicRecord):
     """Everything that changes a judge's output, and nothing else. It never holds a key."""
 
     backend: str
@@ -27,32 +27,6 @@ class JudgeInfo(Record):
     @property
     def fingerprint(self) -> str:
         return digest(self.model_dump(mode="json"))[:16]
-
-
-class Usage(Record):
-    """What judging one trace took. Replies read from the cache count, so a resumed run reports the same."""
-
-    calls: int = 0
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    cost: float | None = None
-    """In the currency of the user's prices; null without prices."""
-    seconds: float | None = None
-
-    @classmethod
-    def total(cls, parts: Iterable["Usage"]) -> "Usage":
-        """The sum. Cost and seconds stay null where no part has them."""
-        sums: dict[str, Any] = {}
-        for part in parts:
-            for name, value in part:
-                if value is not None:
-                    sums[name] = sums.get(name, 0) + value
-        return cls(**sums)
-
-    def __str__(self) -> str:
-        tokens = f"{self.prompt_tokens:,} prompt and {self.completion_tokens:,} completion tokens"
-        cost = "" if self.cost is None else f", cost {amount(self.cost)}"
-        return f"{counted(self.calls, 'call')}, {tokens}{cost}"
 
 
 class Judging(Record):

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, model_validator
 
-from schemas.record import Metadata, Record, Text, digest, gather_metadata
+from schemas.public_record import PublicRecord
+from schemas.record import Metadata, Text, digest, gather_metadata
 from schemas.taxonomy import Domain
 
 MAX_TEXT_CHARS = 5_000_000
@@ -29,7 +30,7 @@ Name = Annotated[Text, Field(max_length=MAX_NAME_CHARS), AfterValidator(_not_bla
 Passage = Annotated[Text, AfterValidator(_within_limit)]
 
 
-class Trace(Record):
+class Trace(PublicRecord):
     """One model's reasoning on one question. Fields that are not named here are kept in `metadata`."""
 
     question: Annotated[Passage, AfterValidator(_not_blank)]

@@ -26,7 +26,7 @@ class Fault:
 
 def find_faults(annotation: Annotation, reasoning: str) -> list[Fault]:
     """Why the annotation is invalid; empty if it is valid. Only the layers asked for are checked."""
-    faults = [*_span_faults(annotation, reasoning), *_index_faults(annotation)]
+    faults = [*_span_faults(annotation, reasoning), *find_index_faults(annotation)]
     if faults or annotation.scheme:
         return faults
     return [
@@ -81,7 +81,7 @@ def _span_faults(annotation: Annotation, reasoning: str) -> Iterator[Fault]:
             reach, holder = node.end, i
 
 
-def _index_faults(annotation: Annotation) -> Iterator[Fault]:
+def find_index_faults(annotation: Annotation) -> Iterator[Fault]:
     known = range(len(annotation.nodes))
     remedy = f"use an index from 0 to {len(known) - 1}"
     for i, link in enumerate(annotation.links):

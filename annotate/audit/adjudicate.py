@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import ClassVar
 
 from agreement.selection import is_adjudication
 from annotate.adjudication import common_ground, describe
@@ -18,16 +19,19 @@ from schemas.corpus import WritableCorpus
 from schemas.guide import guide_version
 from schemas.protocols import Progress, no_progress
 from schemas.record import Record
+from schemas.result import Summarised
 
 log = logging.getLogger("cotgold")
 
 
-class Adjudication(Record):
+class Adjudication(Summarised, Record):
     agreed: int
     """Traces that people labelled alike, or that differ in boundaries alone."""
     adjudicated: int
     disputed: int
     queues: list[Queue]
+
+    _shown: ClassVar = ("agreed", "adjudicated", "disputed")
 
 
 def adjudicate(

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from annotate.audit.push import merged_settings, warn_of_gaps
 from annotate.audit.state import AuditState, read_units
@@ -20,6 +20,7 @@ from annotate.timing import Pace
 from schemas.corpus import WritableCorpus
 from schemas.errors import InputError
 from schemas.record import Record
+from schemas.result import Summarised
 
 
 class Load(Record):
@@ -34,7 +35,7 @@ class Load(Record):
     hours: float
 
 
-class AuditPlan(Record):
+class AuditPlan(Summarised, Record):
     terms: AuditSettings
     count: int
     """What to push with `--count`."""
@@ -48,6 +49,9 @@ class AuditPlan(Record):
     intervals: list[Expected]
     blind_families_by_model: dict[str, int]
     pace: Pace
+
+    _shown: ClassVar = ("count", "blind", "core", "loads")
+    _table: ClassVar = "loads"
 
 
 def plan(corpus: WritableCorpus, hours: float, terms: Mapping[str, Any] | None = None) -> AuditPlan:

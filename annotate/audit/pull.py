@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -24,6 +25,7 @@ from schemas.files.rows import Problem
 from schemas.protocols import Progress, no_progress
 from schemas.provenance import BAD_TRACE, EDITED_BY_OTHER, Audit
 from schemas.record import Record, field_faults
+from schemas.result import Summarised
 from schemas.trace import Trace
 
 log = logging.getLogger("cotgold")
@@ -38,7 +40,7 @@ class Remark(Record):
     message: str
 
 
-class Pulled(Record):
+class Pulled(Summarised, Record):
     new: int
     revised: int
     unchanged: int
@@ -55,6 +57,8 @@ class Pulled(Record):
     """Flags and comments."""
     problems: list[str]
     """Records that could not be read."""
+
+    _shown: ClassVar = ("new", "revised", "unchanged", "skipped", "returned", "problems")
 
 
 def pull(

@@ -4,7 +4,7 @@ import logging
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import ValidationError
 
@@ -24,6 +24,7 @@ from schemas.errors import InputError
 from schemas.guide import guide_version
 from schemas.protocols import Progress, no_progress
 from schemas.record import Record, field_faults
+from schemas.result import Summarised
 from schemas.taxonomy import ALL_LAYERS, Layer
 
 log = logging.getLogger("cotgold")
@@ -46,7 +47,7 @@ class TraceChoice(Record):
     """Named by the lead."""
 
 
-class Pushed(Record):
+class Pushed(Summarised, Record):
     traces: int
     """In the audit, without those for practice."""
     random: int
@@ -55,6 +56,9 @@ class Pushed(Record):
     light: int
     practice: int
     queues: list[Queue]
+
+    _shown: ClassVar = ("traces", "blind", "core", "queues")
+    _table: ClassVar = "queues"
 
 
 def push(

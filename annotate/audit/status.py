@@ -1,6 +1,7 @@
 """Where the audit stands, as of the last pull. It needs no server."""
 
 from collections import Counter, defaultdict
+from typing import ClassVar
 
 from annotate.audit.pull import Remark
 from annotate.audit.state import AuditState
@@ -8,11 +9,12 @@ from annotate.changes import PrelabelChange, measure_change
 from annotate.progress import Workload, length_band, workload
 from schemas.corpus import WritableCorpus
 from schemas.record import Record
+from schemas.result import Summarised
 
 _PAGE = 200
 
 
-class AuditStatus(Record):
+class AuditStatus(Summarised, Record):
     annotators: list[Workload]
     """Practice and adjudication have rows of their own."""
     lengths: list[Workload]
@@ -21,6 +23,9 @@ class AuditStatus(Record):
     """Traces by origin and review, such as `blind double`."""
     unresolved: list[str]
     flags: list[Remark]
+
+    _shown: ClassVar = ("annotators", "unresolved", "flags")
+    _table: ClassVar = "annotators"
 
 
 def status(corpus: WritableCorpus) -> AuditStatus:

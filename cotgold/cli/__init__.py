@@ -10,6 +10,8 @@ from typing import Annotated
 
 import typer
 
+import cotgold
+from cotgold.advice import keep_flags
 from cotgold.cli import agree, annotate, benchmark, importing, judge, records, release, run, train
 from cotgold.cli.common import EXIT_BAD_INPUT, note, say
 from schemas.errors import CotgoldError
@@ -25,9 +27,7 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        say(f"cotgold {version('cotgold')}")
+        say(f"cotgold {cotgold.__version__}")
         raise typer.Exit
 
 
@@ -59,6 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("cotgold"), _Warnings(logging.WARNING)
     log.addHandler(handler)
+    token = keep_flags.set(True)
     try:
         app(arguments, prog_name="cotgold")
     except CotgoldError as error:
@@ -74,3 +75,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(EXIT_BAD_INPUT)
     finally:
         log.removeHandler(handler)
+        keep_flags.reset(token)

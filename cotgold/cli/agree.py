@@ -47,6 +47,9 @@ def agree(
     include_trained: Annotated[
         bool, typer.Option("--include-trained", help="Keep the questions that a judge was trained on.")
     ] = False,
+    all_pairs: Annotated[
+        bool, typer.Option("--all-pairs", help="Of over 10 raters, list every pair, not only those with A.")
+    ] = False,
     resamples: ResamplesOption = 2000,
     seed: SeedOption = 0,
     as_json: JsonOption = False,
@@ -122,7 +125,7 @@ def validate(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Gate a judge against gold. Exit 0: no worse than the baseline; 1: worse; 3: too little evidence."""
-    from agreement.text import to_markdown
+    from cotgold import render
     from cotgold.cli.agreement_output import print_result
 
     if markdown and as_json:
@@ -131,7 +134,7 @@ def validate(
     with opened(workspace) as space:
         result = space.validate(name, **given)
     if markdown:
-        say(to_markdown(result))
+        say(render(result))
     else:
         print_result(result, as_json)
     raise typer.Exit({"pass": 0, "fail": EXIT_FAILED, "undecided": EXIT_UNDECIDED}[result.outcome])

@@ -69,7 +69,7 @@ def leaderboard(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Rank reasoning models by redundancy, or judges by agreement with gold."""
-    from benchmark.formats import render
+    from cotgold import render
 
     if as_json and format not in (None, "json"):
         raise InputError(f"--json contradicts --format {format}. Give one of them.")
@@ -89,7 +89,7 @@ def leaderboard(
     if out:
         note(f"Wrote {out}")
     elif format and format != "text":
-        say(render(result, format, full).rstrip("\r\n"))
+        say(render(result, format, full=full).rstrip("\r\n"))
     else:
         print_leaderboard(result, full)
 

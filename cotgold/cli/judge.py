@@ -24,7 +24,11 @@ _LLM = "LLM judge"
 
 JudgeOption = Annotated[
     str,
-    typer.Option("--judge", metavar="SPEC", help="`local`, a trained judge, `openai:MODEL` or a TOML file."),
+    typer.Option(
+        "--judge",
+        metavar="SPEC",
+        help="`local`, a trained judge, `openai:MODEL`, a TOML file or `python:MODULE:OBJECT`.",
+    ),
 ]
 NameOption = Annotated[
     str | None,
@@ -119,7 +123,7 @@ def prompts(
     """Copy the LLM judge's prompts out for editing, with a TOML file that uses them."""
     from cotgold import copy_prompts
 
-    settings = copy_prompts(folder, model)
+    settings = copy_prompts(folder, model=model)
     say(f"Wrote the prompts and {settings.name} to {folder}")
     first = "" if model else f"set the model in {settings}, then "
     say(f"Next: {first}cotgold judge --judge {shlex.quote(str(settings))} --dry-run")

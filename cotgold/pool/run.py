@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from cotgold.pool import workers as places
 from cotgold.pool.workers import Result, Workers
@@ -17,6 +17,7 @@ from schemas.annotation import Annotation, Failure
 from schemas.errors import CotgoldError, Deferred, InputError
 from schemas.protocols import Judge, Progress, no_progress
 from schemas.provenance import JudgeInfo, Usage
+from schemas.result import Summarised
 from schemas.trace import Trace
 
 if TYPE_CHECKING:
@@ -31,8 +32,8 @@ _BATCH_CHARACTERS = 300_000
 _WORTH_PROCESSES = 1_000_000
 
 
-@dataclass
-class JudgeRun:
+@dataclass(repr=False)
+class JudgeRun(Summarised):
     """What one run of a judge did."""
 
     name: str
@@ -51,6 +52,8 @@ class JudgeRun:
     intake: "Intake | None" = None
     batch: "Round | None" = None
     """What batch files brought, and what must be asked next."""
+
+    _shown: ClassVar = ("name", "judged", "already", "failures", "deferred")
 
 
 def run_judge(

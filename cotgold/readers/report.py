@@ -1,11 +1,13 @@
 """What an import did, source by source."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from schemas.errors import InputError
 from schemas.files.rows import Problem
+from schemas.result import Summarised
 
 _COUNTS = ("stored", "updated", "unchanged", "skipped")
 
@@ -69,14 +71,16 @@ class SourceReport:
         }
 
 
-@dataclass
-class ImportReport:
+@dataclass(repr=False)
+class ImportReport(Summarised):
     sources: list[SourceReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     trace_ids: list[str] = field(default_factory=list, repr=False)
     """Of the records that are now in the workspace, each once, in the order read."""
     raters: list[str] = field(default_factory=list)
     """The names that annotations were stored under."""
+
+    _shown: ClassVar = ("stored", "updated", "unchanged", "skipped", "warnings")
 
     @property
     def stored(self) -> int:
@@ -105,6 +109,10 @@ class ImportReport:
     def raise_if_unusable(self) -> None:
         if any(source.error for source in self.sources):
             raise UnusableSource(self)
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        shown = ("source", "format", *_COUNTS, "error")
+        return ({name: getattr(source, name) for name in shown} for source in self.sources)
 
 
 class UnusableSource(InputError):

@@ -133,8 +133,7 @@ class Store(WritableCorpus):
     def annotations(
         self, rater: str, ids: Iterable[str] | None = None, valid: bool | None = True
     ) -> Iterator[Annotation]:
-        wanted = set(self.annotated_ids(rater, valid))
-        for page in id_pages(wanted if ids is None else wanted.intersection(ids)):
+        for page in id_pages(self.annotated_ids(rater, valid) if ids is None else ids):
             query = _current(select(AnnotationRow.record), rater).where(col(AnnotationRow.trace_id).in_(page))
             if valid is not None:
                 query = query.where(AnnotationRow.valid == valid)

@@ -266,3 +266,15 @@ def test_the_human_ceiling_is_the_kappa_of_both_directions_together(store):
     # Agreement is 16/20. Both ways round, each side has 12 of 20 as inferences, so chance is 0.52.
     ceiling = HumanCeiling(store, store.families(), Resampling()).among_people()
     assert ceiling.label_kappa.value == pytest.approx((0.8 - 0.52) / (1 - 0.52))
+
+
+def test_of_many_raters_only_the_pairs_with_the_first_are_listed_unless_asked(store, cli, monkeypatch):
+    monkeypatch.setattr("agreement.multi_rater.ALL_PAIRS_UP_TO", 3)
+    for name in "abcd":
+        rate(store, name, range(3), 0.8)
+    few, every = (
+        cli("agree", *"abcd", *flag, "--resamples", 0, "--json").json for flag in ([], ["--all-pairs"])
+    )
+    assert [pair["a"] + pair["b"] for pair in few["pairs"]] == ["ab", "ac", "ad"]
+    assert "--all-pairs lists all 6" in few["notes"][0]
+    assert (len(every["pairs"]), every["labels"]) == (6, few["labels"])
