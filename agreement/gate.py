@@ -59,7 +59,7 @@ def paired_difference(
     figure: str = "mean_kappa",
     resampling: Resampling = DEFAULT_RESAMPLING,
 ) -> Estimate:
-    """One judge's figure less another's, against the same gold, on the traces that both cover."""
+    """One judge's figure minus another's, against the same gold, on the traces that both cover."""
     first, second = (measure(Sample(own), figure) for own in on_shared_traces(tallies, baseline))
     return estimate_all({figure: combine(operator.sub, first, second)}, resampling)[figure]
 

@@ -76,11 +76,6 @@ def combine(how: Callable[[Array, Array], Array], first: Measure, second: Measur
     )
 
 
-def estimate(tables: Array, statistic: Statistic, resampling: Resampling = DEFAULT_RESAMPLING) -> Estimate:
-    """A statistic of the sum of per-family tables (families, d), with its interval."""
-    return estimate_all({0: Measure(np.asarray(tables, dtype=float), statistic)}, resampling)[0]
-
-
 def estimate_all(
     measures: Mapping[_Key, Measure], resampling: Resampling = DEFAULT_RESAMPLING
 ) -> dict[_Key, Estimate]:

@@ -33,7 +33,7 @@ class Figures(Record):
     label_ac1: Estimate
     label_agreement: Estimate
     aligned_label_kappa: Estimate
-    """On the nodes that both cut alike, which flatters."""
+    """On the nodes that both cut alike, so it is too high."""
     aligned_share: Estimate
     sublabel_kappa: Estimate
     """On the text to which both gave a sub-label."""
@@ -51,7 +51,7 @@ class Figures(Record):
     path_exact: Estimate
     has_sep_agreement: Estimate
     r_bias: Estimate
-    """The second rater's R less the first's, where both have an SEP."""
+    """The second rater's R minus the first's, where both have an SEP."""
     r_text_bias: Estimate
     r_mean_error: Estimate
     r_concordance: Estimate
@@ -89,7 +89,7 @@ class Subgroup(Record):
 
 
 class Contrast(Record):
-    """One agreement less another."""
+    """One agreement minus another."""
 
     first: Subgroup
     second: Subgroup
@@ -98,7 +98,7 @@ class Contrast(Record):
 
 
 class Anchoring(Contrast):
-    """Assisted (first) less blind (second)."""
+    """Assisted (first) minus blind (second)."""
 
     copy_rate: Estimate
     """The share of labels that people seem to keep only because they were shown them."""
@@ -162,7 +162,7 @@ class Agreement(Summarised, Evidence):
     """All `pooled_traces`, with blind, assisted and picked ones apart."""
     anchoring: Anchoring | None
     core: Contrast | None = None
-    """On traces that two people labelled blind: judge against people (first) less people (second)."""
+    """On traces that two people labelled blind: judge against people (first) minus people (second)."""
     worst: tuple[TraceScore, ...]
 
     _shown: ClassVar = ("a", "b", "basis", "traces", "label_kappa", "path_kappa")

@@ -97,7 +97,7 @@ def group(name: str, tallies: Sequence[Tally], resampling: Resampling) -> Subgro
 
 
 def contrast(sides: dict[str, Sequence[Tally]], resampling: Resampling) -> Contrast:
-    """The first of two named sets of tallies less the second. A family in both is resampled as one."""
+    """The first of two named sets of tallies minus the second. A family in both is resampled as one."""
     first, second = _lined_up(*sides.values())
     differences = {
         name: combine(operator.sub, measure(first, name), measure(second, name)) for name in _KAPPAS
@@ -107,7 +107,7 @@ def contrast(sides: dict[str, Sequence[Tally]], resampling: Resampling) -> Contr
 
 
 def anchoring(tallies: Sequence[Tally], resampling: Resampling) -> Anchoring | None:
-    """Assisted less blind, among the traces drawn at random. None unless there are both."""
+    """Assisted minus blind, among the traces drawn at random. None unless there are both."""
     sides: dict[str, Sequence[Tally]] = {
         basis: [t for t in tallies if (t.standing.basis, t.standing.choice) == (basis, "random")]
         for basis in ("assisted", "blind")

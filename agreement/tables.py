@@ -91,11 +91,11 @@ def agreement_tables(result: Agreement, details: bool) -> list[TextTable]:
         )
         tables.append(table)
     if anchoring := result.anchoring:
-        tables.append(_contrast("Anchoring: assisted less blind", anchoring))
+        tables.append(_contrast("Anchoring: assisted minus blind", anchoring))
         tables[-1].rows.append(["Labels kept because shown", "", "", tables[-1].both(anchoring.copy_rate)])
         tables[-1].caption = "The last row holds when the pre-labels were those of a rater compared here."
     if result.core:
-        tables.append(_contrast("Double-blind core: judge less people", result.core))
+        tables.append(_contrast("Double-blind core: judge minus people", result.core))
     if details:
         tables += [
             _retrieval("Labels", result.labels),

@@ -96,7 +96,7 @@ class Comparison(Record):
     first: str
     second: str
     difference: Figure
-    """The first's R less the second's."""
+    """The first's R minus the second's."""
     p: float | None
     """Two-sided, before the correction for several comparisons."""
 

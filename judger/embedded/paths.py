@@ -19,7 +19,7 @@ def propose(probs: Probabilities, ends: Sequence[int], earliest: bool = False) -
     if not ends:
         return ()
     candidates = list(ends)
-    # Among correct answers the guide asks for the earliest derived one, so each halves the next one's claim.
+    # The guide prefers the earliest correct answer, so halve the score of each later candidate.
     earlier = np.arange(len(ends)).clip(max=60) * earliest
     end = candidates[int((probs["end"][candidates, 1] * 0.5**earlier).argmax())]
     chances = probs["path"][:, 1]

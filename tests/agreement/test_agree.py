@@ -142,7 +142,7 @@ def test_a_planted_anchoring_effect_is_recovered(store, cli):
     found = agree(store, "person", "judge").anchoring
     assert 0.4 < found.copy_rate.low < copy < found.copy_rate.high < 0.6
     assert found.label_kappa.low < copy * 0.5 < found.label_kappa.high
-    assert "assisted less blind" in cli("agree", "person", "judge").out
+    assert "assisted minus blind" in cli("agree", "person", "judge").out
 
 
 def test_the_core_reads_the_judge_against_people_before_adjudication(store, cli):

@@ -9,16 +9,20 @@ from hypothesis import strategies as st
 
 from agreement import coefficients as c
 from agreement.intervals import (
+    DEFAULT_RESAMPLING,
     NO_SPREAD,
     TOO_FEW,
     Measure,
     Resampling,
     combine,
-    estimate,
     estimate_all,
     ratio,
     resampled_sums,
 )
+
+
+def estimate(tables, statistic, resampling=DEFAULT_RESAMPLING):
+    return estimate_all({0: Measure(np.asarray(tables, dtype=float), statistic)}, resampling)[0]
 
 
 def crossed(rows):
