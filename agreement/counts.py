@@ -19,6 +19,8 @@ from schemas.trace import Trace
 
 NOTHING = "(none)"
 """The category of text that a rater left without a label, or of a trace that a judge did not deliver."""
+REVERSED = "reversed:"
+"""Starts the name of a part that was counted with the two raters exchanged."""
 ON_PATH, OFF_PATH = "on the path", "off the path"
 
 Cells = dict[Any, float]

@@ -1,15 +1,16 @@
 """How well people agree with each other, which is the most that can be asked of a judge.
 
-No person is the reference: each pair is compared both ways round, and a trace's comparisons are averaged.
+No person is the reference: each figure is the mean of its values both ways round. Adding the two tables
+instead would turn Cohen's kappa into Scott's pi, which is lower and so favours the judge.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
-from itertools import permutations
+from itertools import chain, combinations
 
-from agreement.counts import Tally, mean_tally, tally
+from agreement.counts import REVERSED, Tally, mean_tally, tally
 from agreement.intervals import Resampling
 from agreement.raters import RaterReader, open_people, shared_ids, side_by_side
 from agreement.records import Agreement, Contrast
@@ -18,7 +19,10 @@ from agreement.standing import standing
 from agreement.summary import contrast, summarise
 from schemas.annotation import Annotation
 from schemas.corpus import Corpus
+from schemas.record import digest
 from schemas.trace import Trace
+
+_MARKS = {"trace_id", "nodes", "links", "path", "path_ends_at", "final_verdict", "layers"}
 
 
 class HumanCeiling:
@@ -46,10 +50,15 @@ class HumanCeiling:
 
     @cached_property
     def _people(self) -> dict[str, list[Annotation]]:
-        """By the id of each trace that several people labelled."""
+        """By trace id. People have one order on every trace, fixed by their work and not their names."""
         raters = open_people(self._corpus)
-        rows = side_by_side(self._corpus, raters, shared_ids(raters))
-        return {trace.id: people for trace, annotations in rows if (people := for_ceiling(annotations))}
+        rows = [annotations for _, annotations in side_by_side(self._corpus, raters, shared_ids(raters))]
+        work: dict[str, list[str]] = defaultdict(list)
+        for annotation in chain.from_iterable(rows):
+            work[annotation.annotator].append(annotation.model_dump_json(include=_MARKS))
+        order = {name: digest(marks) for name, marks in work.items()}
+        chosen = (for_ceiling(sorted(row, key=lambda own: order[own.annotator])) for row in rows)
+        return {people[0].trace_id: people for people in chosen if people}
 
     def _core(self, judge: RaterReader) -> dict[str, tuple[Tally, Tally]]:
         core = {}
@@ -65,7 +74,12 @@ class HumanCeiling:
         return core
 
     def _among(self, trace: Trace, people: Sequence[Annotation]) -> Tally:
-        return self._mean(trace, list(permutations(people, 2)), people)
+        forward, backward = (
+            self._mean(trace, list(combinations(row, 2)), people) for row in (people, people[::-1])
+        )
+        return replace(
+            forward, parts=forward.parts | {REVERSED + part: cells for part, cells in backward.parts.items()}
+        )
 
     def _mean(
         self, trace: Trace, pairs: Sequence[tuple[Annotation, Annotation]], people: Sequence[Annotation]

@@ -165,15 +165,15 @@ def delivered(gold: Iterable[Annotation], judged: Mapping[str, Annotation]) -> d
 def for_ceiling(annotations: Iterable[Annotation]) -> list[Annotation]:
     """Of people's independent annotations of one trace, those of the strongest basis that two of them reach.
 
-    Of more than five, five are drawn. The draw and the order depend on what was marked, never on names.
+    Of more than five, five are drawn. They keep their order.
     """
-    people = sorted(filter(is_independent, annotations), key=_marks)
+    people = [(BASES.index(standing(own).basis), own) for own in annotations if is_independent(own)]
     if len(people) < 2:
         return []
-    random.Random(people[0].trace_id).shuffle(people)
-    people.sort(key=lambda person: BASES.index(standing(person).basis))
-    weakest = BASES.index(standing(people[1]).basis)
-    return [person for person in people if BASES.index(standing(person).basis) <= weakest][:_CEILING_PEOPLE]
+    weakest = sorted(basis for basis, _ in people)[1]
+    kept = [own for basis, own in people if basis <= weakest]
+    drawn = random.Random(kept[0].trace_id).sample(range(len(kept)), min(len(kept), _CEILING_PEOPLE))
+    return [kept[i] for i in sorted(drawn)]
 
 
 def for_core(person: Annotation, judged: Annotation) -> bool:
@@ -181,12 +181,6 @@ def for_core(person: Annotation, judged: Annotation) -> bool:
     own = standing(person)
     return (own.basis, own.choice) == ("blind", "random") and not (
         person.tier or reason_to_leave_out(person, judged)
-    )
-
-
-def _marks(annotation: Annotation) -> str:
-    return annotation.model_dump_json(
-        include={"nodes", "links", "path", "path_ends_at", "final_verdict", "layers"}
     )
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agreement import coefficients
+from agreement.counts import REVERSED
 from agreement.intervals import Measure, Statistic, combine, ratio
 from agreement.weighting import Sample, Table
 
@@ -94,14 +95,21 @@ FIGURES = {
 def measure(sample: Sample, name: str) -> Measure:
     """The figure of this name on the sample, ready to be estimated or combined with another."""
     if name == "mean_kappa":
-        both = combine(
-            lambda a, b: (a + b) / 2, measure(sample, "label_kappa"), measure(sample, "path_kappa")
-        )
-        return replace(both, limits=_COEFFICIENT)
+        return _mean_of(measure(sample, "label_kappa"), measure(sample, "path_kappa"))
     figure = FIGURES[name]
-    table = sample.table(figure.part)
+    built = _built(figure, sample.table(figure.part))
+    if not sample.both_ways:
+        return built
+    return _mean_of(built, _built(figure, sample.table(REVERSED + figure.part)))
+
+
+def _built(figure: FigureDefinition, table: Table) -> Measure:
     built = figure.build(table)
     return built if table.cells else replace(built, undefined=_ABSENT[figure.part])
+
+
+def _mean_of(first: Measure, second: Measure) -> Measure:
+    return replace(combine(lambda a, b: (a + b) / 2, first, second), limits=first.limits)
 
 
 def reported(sample: Sample, name: str) -> Measure:

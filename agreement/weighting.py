@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agreement.counts import Cells, Tally
+from agreement.counts import REVERSED, Cells, Tally
 from agreement.intervals import Array
 from agreement.records import Scope
 from schemas.estimate import effective_size
@@ -36,6 +36,7 @@ class Sample:
     ) -> None:
         self.tallies = tallies
         self.pooled = pooled
+        self.both_ways = any(part.startswith(REVERSED) for tally in tallies for part in tally.parts)
         self._rows = {name: i for i, name in enumerate(families or family_names(tallies))}
         self._weights = [t.standing.weight or 1 for t in tallies] if has_weights(tallies) else None
         self.table = cache(self._table)

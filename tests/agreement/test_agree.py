@@ -260,12 +260,15 @@ def test_the_human_ceiling_does_not_depend_on_names(tmp_path, people):
     assert core.second.path_kappa == among.path_kappa and core.second.traces == among.traces == 12
 
 
-def test_the_human_ceiling_is_the_kappa_of_both_directions_together(store):
+def test_the_human_ceiling_is_the_mean_of_cohens_kappa_both_ways_round(store):
     rate(store, "a", range(6), labels=lambda i: "I" * 10 + "V" * 10, **audit())
     rate(store, "b", range(6), labels=lambda i: "I" * 14 + "V" * 6, **audit())
-    # Agreement is 16/20. Both ways round, each side has 12 of 20 as inferences, so chance is 0.52.
+    rate(store, "b", range(2), labels=lambda i: "I" * 14 + "V" * 6, path=(), path_ends_at=None, **audit())
     ceiling = HumanCeiling(store, store.families(), Resampling()).among_people()
-    assert ceiling.label_kappa.value == pytest.approx((0.8 - 0.52) / (1 - 0.52))
+    # Agreement is 0.8, and chance is 0.5 * 0.7 + 0.5 * 0.3. Scott's pi would give 0.583.
+    assert ceiling.label_kappa.value == pytest.approx(0.6)
+    one, other = (agree(store, *names).path_kappa.value for names in ("ab", "ba"))
+    assert one < other - 0.1 and ceiling.path_kappa.value == pytest.approx((one + other) / 2)
 
 
 def test_of_many_raters_only_the_pairs_with_the_first_are_listed_unless_asked(store, cli, monkeypatch):
