@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, InstanceOf, TypeAdapter, ValidationError
 
 from cotgold.advice import for_python, keep_flags
 from schemas.errors import ArgumentError, CotgoldError, JudgeFailure
@@ -20,8 +20,9 @@ from schemas.result import Summarised
 log = logging.getLogger("cotgold")
 
 
-_ADVICE_FIELDS = ("notes", "caveats", "warnings", "left_out")
+_ADVICE_FIELDS = ("notes", "caveats", "warnings")
 _MANY = re.compile(r"(?:Iterable|Sequence)\[")
+_RECORD = re.compile(r"\b(?:Trace|Annotation)\b")
 _KEYWORDS: dict[str, bool] = {}
 """Every public keyword, and whether it is a switch."""
 _Arguments = ParamSpec("_Arguments")
@@ -38,7 +39,7 @@ def public(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Res
     @wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
         with python_advice() as outermost:
-            bound = _checked(inspect.unwrap(function), signature, args, keywords)
+            bound = _checked(function, signature, args, keywords)
             result = function(*bound.args, **bound.kwargs)
         return _reworded(result) if outermost else result
 
@@ -115,10 +116,14 @@ def _converted(function: Callable[..., Any], parameter: inspect.Parameter, value
     hint = parameter.annotation
     if isinstance(value, os.PathLike) and "Path" in hint:
         return value if _MANY.match(hint) is None else [value]
+    if isinstance(value, os.PathLike) and hint.startswith("str"):
+        value = os.fspath(value)
     if _MANY.match(hint) and isinstance(value, Iterable):
         value = [value] if isinstance(value, str | BaseModel) else list(value)
+    # A dictionary would be read as a record without the checks of its constructor.
+    hint_of_instances = _RECORD.sub(r"InstanceOf[\g<0>]", hint)
     try:
-        return _adapter(function, _MANY.sub("list[", hint)).validate_python((value,))[0]
+        return _adapter(function, _MANY.sub("list[", hint_of_instances)).validate_python((value,))[0]
     except ValidationError as error:
         fault = error.errors()[0]
         wanted = f"it must be {hint.removesuffix(' | None')}" if error.error_count() > 1 else fault["msg"]
@@ -132,7 +137,7 @@ def _converted(function: Callable[..., Any], parameter: inspect.Parameter, value
 def _adapter(function: Callable[..., Any], hint: str) -> TypeAdapter[Any]:
     """Validates a tuple of one value, since pydantic takes no settings for a bare model."""
     # The hint is our own source text. It is evaluated alone, since return types are imported only for mypy.
-    wanted = eval(f"tuple[{hint}]", function.__globals__)
+    wanted = eval(f"tuple[{hint}]", inspect.unwrap(function).__globals__, {"InstanceOf": InstanceOf})
     return TypeAdapter(wanted, config=ConfigDict(arbitrary_types_allowed=True))
 
 
@@ -142,8 +147,6 @@ def _reworded(value: Any, advice: bool = False) -> Any:
         return for_python(value, _KEYWORDS) if advice else value
     if type(value) in (list, tuple):
         return type(value)(_reworded(item, advice) for item in value)
-    if isinstance(value, dict) and advice:
-        return {_reworded(reason, True): count for reason, count in value.items()}
     if isinstance(value, Summarised) or (isinstance(value, BaseModel) and hasattr(value, "caveats")):
         fields = {name: _reworded(item, name in _ADVICE_FIELDS) for name, item in vars(value).items()}
         value = copy(value)

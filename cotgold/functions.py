@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from numbers import Number
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
@@ -20,6 +21,7 @@ from schemas.annotation import Annotation
 from schemas.errors import ArgumentError, InputError
 from schemas.metrics import Edge, Metrics
 from schemas.protocols import Judge, Progress, no_progress
+from schemas.public_record import plain
 from schemas.result import Summarised
 from schemas.taxonomy import Domain, SepMode
 from schemas.trace import Trace
@@ -43,7 +45,7 @@ def load_judge(
     spec: str | Path = "local", *, sep_mode: SepMode | None = None, max_cost: NonNegativeFloat | None = None
 ) -> LoadedJudge:
     """`local`, a trained judge's .npz file, `openai:MODEL`, a TOML file, or `python:MODULE:OBJECT`."""
-    loaded = loading.load_judge(str(spec), sep_mode=sep_mode, max_cost=max_cost)
+    loaded = loading.load_judge(spec, sep_mode=sep_mode, max_cost=max_cost)
     return LoadedJudge(loaded.judge, loaded.name)
 
 
@@ -51,30 +53,31 @@ def load_judge(
 def score(
     question: str,
     completion: str,
-    reference: str | int | float | None = None,
+    reference: Any = None,
     *,
     tests: str | None = None,
     entry_point: str | None = None,
     domain: Domain | None = None,
     finish_reason: str | None = None,
-    judge: str | Judge = "local",
+    judge: str | Path | Judge = "local",
 ) -> Metrics:
     """The metrics of a model's raw output, with its reasoning between think tags.
 
     Without reasoning there is no R: `no_sep_reason` says so, and the reply is still checked.
     """
+    reference = plain(reference)
     reasoning, reply, marking = split_reasoning(completion)
     trace = Trace(
         question=question,
         reasoning=reasoning or ".",  # A trace cannot be empty, and the reply is checked as part of one.
         response=reply,
-        reference=None if reference is None else str(reference),
+        reference=str(reference) if isinstance(reference, Number) else reference,
         tests=tests,
         entry_point=entry_point,
         domain=domain,
         finish_reason=finish_reason or ("length" if marking == "opening" else None),
     )
-    named = loading.load_judge(judge) if isinstance(judge, str) else NamedJudge(judge, judge.info.model)
+    named = loading.load_judge(judge)
     if reasoning:
         return metrics.measure(trace, named.annotate(trace))
     why = "the completion has no think tags" if marking == "none" else "the reasoning is empty"

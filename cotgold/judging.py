@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from cotgold.pool.run import JudgeRun, run_judge
 from cotgold.store import Store
-from judger.complete import NamedJudge
 from judger.loading import REPLIES, default_name, load_judge, load_llm_judge
-from judger.python_judge import checked_judge
 from schemas.errors import InputError
 from schemas.protocols import Judge, Progress
 from schemas.record import digest
@@ -44,26 +42,28 @@ def judge_traces(
     name, sep_mode, max_cost, redo, workers, scheduler, dry_run = options
     _check(judge, options, files)
     ids = sorted(store.trace_ids() if ids is None else ids, key=digest)[:limit]
-    if not isinstance(judge, str):
-        checked_judge(judge, repr(judge))
-        name = name or (judge.name if isinstance(judge, NamedJudge) else judge.info.model)
-    else:
-        if dry_run or files.replies or files.out:
-            name = default_name(judge, sep_mode) if name is None else name
-            return _without_calls(store, judge, name, ids, options, files, progress)
-        judge = load_judge(judge, store, sep_mode=sep_mode, workers=workers, max_cost=max_cost)
-        name = judge.name if name is None else name
+    if isinstance(judge, str) and (dry_run or files.replies or files.out):
+        return _without_calls(
+            store, judge, name or default_name(judge, sep_mode), ids, options, files, progress
+        )
+    named = load_judge(judge, store, sep_mode=sep_mode, workers=workers, max_cost=max_cost)
     return run_judge(
-        store, judge, name, ids, redo=redo, workers=workers, scheduler=scheduler, progress=progress
+        store,
+        named,
+        name or named.name,
+        ids,
+        redo=redo,
+        workers=workers,
+        scheduler=scheduler,
+        progress=progress,
     )
 
 
 def _check(judge: str | Judge, options: JudgeOptions, files: BatchFiles) -> None:
     batch, budget = files.replies or files.out, options.max_cost is not None
-    if not isinstance(judge, str) and (options.sep_mode or budget or batch or options.dry_run):
+    if not isinstance(judge, str) and (batch or options.dry_run):
         raise InputError(
-            "A judge object sets its SEP mode and its budget itself, and has no dry run and no batch files. "
-            "Leave these out, or name the judge as text."
+            "Dry runs and batch files are for an LLM judge. Name it as openai:MODEL or a TOML file."
         )
     if batch and (options.dry_run or options.scheduler or budget):
         raise InputError(

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, ParamSpec, Self
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, cast
 
 from pydantic import NonNegativeInt, PositiveInt
 
@@ -46,7 +47,10 @@ _Arguments = ParamSpec("_Arguments")
 
 
 def _giving_folder(build: Callable[_Arguments, BuiltRelease]) -> Callable[_Arguments, Path]:
-    return wraps(build)(lambda *args, **keywords: build(*args, **keywords).folder)
+    method: Any = wraps(build)(lambda *args, **keywords: build(*args, **keywords).folder)
+    method.__name__, method.__qualname__ = "release", "Workspace.release"
+    method.__signature__ = inspect.signature(build).replace(return_annotation="Path")
+    return cast(Callable[_Arguments, Path], method)
 
 
 @public_methods
@@ -81,7 +85,7 @@ class Workspace:
         sep_mode: SepMode | None = None,
         redo: bool = False,
         max_cost: float | None = None,
-        workers: NonNegativeInt | None = None,
+        workers: int | None = None,
         columns: Mapping[str, str] | None = None,
         model: str | None = None,
         domain: str | None = None,
@@ -168,7 +172,7 @@ class Workspace:
         sep_mode: SepMode | None = None,
         max_cost: float | None = None,
         redo: bool = False,
-        workers: NonNegativeInt | None = None,
+        workers: int | None = None,
         scheduler: str | None = None,
         limit: PositiveInt | None = None,
         dry_run: bool = False,

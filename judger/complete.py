@@ -51,7 +51,8 @@ class NamedJudge:
             raise JudgeFailure("validity", str(faults[0]))
         if annotation.trace_id != trace.id:
             raise JudgeFailure("validity", f"the judge annotated {annotation.trace_id!r} in its place")
-        judging = annotation.judging or Judging(judge=self.info)
+        # A judge that wraps another returns the other's record, and is itself the author.
+        judging = (annotation.judging or Judging(judge=self.info)).model_copy(update={"judge": self.info})
         if judging.usage.seconds is None:
             judging = judging.model_copy(
                 update={"usage": judging.usage.model_copy(update={"seconds": seconds})}

@@ -25,7 +25,7 @@ _OPENAI = "openai:"
 
 
 def load_judge(
-    spec: str = LOCAL,
+    spec: str | Path | Judge = LOCAL,
     corpus: WritableCorpus | None = None,
     *,
     sep_mode: SepMode | None = None,
@@ -33,17 +33,22 @@ def load_judge(
     workers: int | None = None,
     max_cost: float | None = None,
 ) -> NamedJudge:
-    """`local`, `openai:MODEL`, a TOML file, `python:MODULE:OBJECT`, or a trained judge's name or file.
+    """Takes `local`, `openai:MODEL`, a TOML file, `python:MODULE:OBJECT`, a trained judge or an object.
 
     The last three options are an LLM judge's: each `repeat` has its own replies in the cache, `workers`
     overrules its concurrency, and at `max_cost` it defers the traces that are left.
     """
     judge: Judge | None
-    if spec.startswith(python_judge.PREFIX):
+    spec = str(spec) if isinstance(spec, Path) else spec
+    if not isinstance(spec, str) or spec.startswith(python_judge.PREFIX):
         if sep_mode or max_cost is not None:
             raise InputError("A judge of your own sets its SEP mode and its budget itself. Leave them out.")
-        judge = python_judge.import_judge(spec)
-        return NamedJudge(judge, judge.info.model)
+        judge = python_judge.own_judge(spec)
+        return (
+            NamedJudge(judge.judge, judge.name)
+            if isinstance(judge, NamedJudge)
+            else NamedJudge(judge, judge.info.model)
+        )
     if is_llm(spec):
         judge = load_llm_judge(
             spec, corpus, sep_mode=sep_mode, repeat=repeat, workers=workers, max_cost=max_cost

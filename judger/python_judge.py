@@ -12,7 +12,16 @@ from schemas.provenance import JudgeInfo
 PREFIX = "python:"
 
 
-def import_judge(spec: str) -> Judge:
+def own_judge(given: str | Judge) -> Judge:
+    judge = _imported(given) if isinstance(given, str) else given
+    if not isinstance(judge, Judge) or isinstance(judge, type) or not isinstance(judge.info, JudgeInfo):
+        raise InputError(
+            f"{given} is no judge. Give an object with `annotate(trace)`, and a JudgeInfo as `info`."
+        )
+    return judge
+
+
+def _imported(spec: str) -> object:
     """`python:MODULE:OBJECT` names a judge, or a class or function that makes one from no arguments."""
     module, _, name = spec.removeprefix(PREFIX).partition(":")
     if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))) or module.endswith(
@@ -36,12 +45,4 @@ def import_judge(spec: str) -> Judge:
             f"Cannot load {spec} ({type(error).__name__}: {error}). The module must be installed or in the "
             "current folder, and the object must be a judge, or make one from no arguments."
         ) from error
-    return checked_judge(found, spec)
-
-
-def checked_judge(judge: object, name: str) -> Judge:
-    if not isinstance(judge, Judge) or isinstance(judge, type) or not isinstance(judge.info, JudgeInfo):
-        raise InputError(
-            f"{name} is no judge. Give an object with `annotate(trace)`, and a JudgeInfo as `info`."
-        )
-    return judge
+    return found

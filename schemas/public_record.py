@@ -1,5 +1,6 @@
 """Checks the records that users make themselves in Python."""
 
+import math
 import warnings
 from collections.abc import Collection
 from difflib import get_close_matches
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 
-from schemas.errors import InputError
+from schemas.errors import ArgumentError, InputError
 from schemas.record import Record
 
 
@@ -20,10 +21,13 @@ class PublicRecord(Record):
 
     if not TYPE_CHECKING:
 
-        def __init__(self, /, **fields: Any) -> None:
+        def __init__(self, /, *unnamed: Any, **fields: Any) -> None:
+            if unnamed:
+                first = next(iter(type(self).model_fields))
+                raise ArgumentError(f"Name each field, as in {type(self).__name__}({first}=...).")
             _warn_of_near_misses(type(self), fields)
             try:
-                super().__init__(**fields)
+                super().__init__(**plain(fields))
             except ValidationError as error:
                 raise RecordError.from_exception_data(error.title, error.errors()) from None
 
@@ -41,3 +45,16 @@ def _warn_of_near_misses(model: type[BaseModel], given: Collection[str]) -> None
         ):
             message = f"{model.__name__} has no field {name!r}, so it is kept in metadata."
             warnings.warn(f"{message} Did you mean {near[0]!r}?", stacklevel=3)
+
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's. NaN and pandas' NA, which mark a missing value, become None."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return [plain(item) for item in value]
+    if type(value).__module__ == "numpy":
+        # By way of its text, or a 32-bit 0.1 would become 0.10000000149.
+        value = float(str(value)) if value.ndim == 0 and value.dtype.kind == "f" else value.tolist()
+    missing = type(value).__name__ == "NAType" or (isinstance(value, float) and math.isnan(value))
+    return None if missing else value

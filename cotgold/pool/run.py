@@ -53,7 +53,7 @@ class JudgeRun(Summarised):
     batch: "Round | None" = None
     """What batch files brought, and what must be asked next."""
 
-    _shown: ClassVar = ("name", "judged", "already", "failures", "deferred")
+    _shown: ClassVar = ("name", "judged", "already", "failures", "deferred", "forecast")
 
 
 def run_judge(

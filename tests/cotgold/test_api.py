@@ -97,6 +97,8 @@ def test_every_flag_has_a_keyword():
         (lambda w: cotgold.measure("trace", None), "trace cannot be 'trace'"),
         (lambda w: cotgold.score("", "<think>a</think>b"), "question"),
         (lambda w: cotgold.load_judge().annotate("text"), "trace cannot be 'text'"),
+        (lambda w: cotgold.Trace("q", "r"), "Trace(question=...)"),
+        (lambda w: w.release("1", titel="x"), "Workspace.release: "),
         (lambda w: cotgold.Node(start="0", end=1), "start"),
         (lambda w: w.export("out.jsonl"), "either `traces=True` or `by=NAME`"),
         (lambda w: w.release("1", public=True), "Add `push='OWNER/NAME'`"),

@@ -3,6 +3,8 @@
 import sys
 import warnings
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import cotgold
@@ -134,3 +136,36 @@ def test_a_judge_that_cannot_be_imported_says_why(tmp_path, spec, words):
     (tmp_path / "my_judges.py").write_text(JUDGES)
     with pytest.raises(cotgold.CotgoldError, match=words):
         cotgold.load_judge(spec)
+
+
+@pytest.mark.parametrize(
+    ("reference", "reply", "verdict"),
+    [
+        (np.int64(12345678901234567), "12345678901234567", "correct"),
+        (np.float32(0.1), "0.1", "correct"),
+        (True, "True", "correct"),
+        (float("nan"), "4", "undecided"),
+        (pd.NA, "4", "undecided"),
+    ],
+)
+def test_a_reference_from_a_data_frame_keeps_its_value(reference, reply, verdict):
+    assert cotgold.score("What is it?", f"<think></think>{reply}", reference).final_verdict == verdict
+
+
+def test_records_take_numpy_values():
+    trace = cotgold.Trace(
+        question="q", reasoning="r", reference=np.int64(4), license=np.nan, seed=np.int64(1)
+    )
+    assert (trace.reference, trace.license) == ("4", None) and '"seed":1' in trace.model_dump_json()
+    assert cotgold.Node(start=np.int64(0), end=np.int32(1)).end == 1
+
+
+def test_a_judge_that_wraps_another_is_stored_as_itself():
+    class Wrapper:
+        info = cotgold.JudgeInfo(backend="mine", model="wrapper")
+        annotate = staticmethod(cotgold.load_judge().annotate)
+
+    with cotgold.Workspace() as workspace:
+        workspace.add_traces([cotgold.Trace(question=QUESTION, reasoning=REASONING)])
+        assert workspace.judge(Wrapper()).judged == 1
+        assert next(workspace.annotations("wrapper"))[1].judging.judge == Wrapper.info
