@@ -10,7 +10,7 @@ from schemas.taxonomy import Domain
 
 MAX_TEXT_CHARS = 5_000_000
 MAX_NAME_CHARS = 500
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length"}
+_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"}
 _NO_LICENSE = {"", "none", "unknown"}
 
 
@@ -80,6 +80,25 @@ class Trace(PublicRecord):
     def cut_off(self) -> bool:
         """Generation stopped at a token limit."""
         return (self.finish_reason or "").lower() in _CUT_OFF
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """The answers of which any one is right: `accepted_answers` in the metadata, or else the reference.
+
+        The list counts only while `reference` is its first answer, or all of them joined by "or".
+        So a list that is left over from before a reference was corrected has no effect.
+        """
+        listed = self.metadata.get("accepted_answers")
+        accepted = [str(answer) for answer in listed] if isinstance(listed, list) else []
+        if accepted and self.reference in (accepted[0], " or ".join(accepted)):
+            return tuple(accepted)
+        return (self.reference,) if self.reference else ()
+
+    @property
+    def used_tools(self) -> bool:
+        """The metadata lists `tool_calls`. No judge reads them or their results."""
+        calls = self.metadata.get("tool_calls")
+        return isinstance(calls, list) and bool(calls)
 
     @property
     def licensed(self) -> bool:
