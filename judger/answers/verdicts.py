@@ -35,6 +35,8 @@ _CUT_OFF = Check("incorrect", "cut off without an answer")
 
 def check_answer(trace: Trace, passage: str) -> Check:
     """The verdict on the answer that a node's or a reply's text states. It never raises."""
+    if len(trace.references) > 1 and not _has_tests(trace):
+        return _check_accepted(trace, passage)
     reference = (trace.reference or "").strip()
     try:
         if _has_tests(trace):
@@ -86,6 +88,13 @@ def final_verdict(trace: Trace, nodes: Sequence[Node] = ()) -> Check:
     if _has_tests(trace):
         return check_answer(trace, trace.reasoning)
     return check_answer(trace, tail) if marked(tail) else Check("undecided", "no reply and no answer node")
+
+
+def _check_accepted(trace: Trace, passage: str) -> Check:
+    """Correct if any accepted answer is stated, and incorrect only if each is ruled out."""
+    alone = (trace.model_copy(update={"reference": text, "metadata": {}}) for text in trace.references)
+    checks = [check_answer(one, passage) for one in alone]
+    return min(checks, key=lambda check: ("correct", "undecided", "incorrect").index(check.verdict))
 
 
 def _answered_in_time(trace: Trace, check: Check) -> bool:
