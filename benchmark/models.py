@@ -28,10 +28,11 @@ from schemas.annotation import GOLD, Annotation
 from schemas.errors import InputError
 
 SUMMARISED = "the provider summarised these traces"
+USED_TOOLS = "the judge does not see their tool calls"
 _DEFAULTS = BoardSettings()
 
-Entrant = tuple[str, bool]
-"""A model's name, and whether these are its summarised traces."""
+Entrant = tuple[str, bool, bool]
+"""A model's name, whether these are its summarised traces, and whether they are those with tool calls."""
 
 
 def rank_observations(
@@ -81,12 +82,12 @@ def rank_observations(
 def by_entrant(observations: Iterable[Observation]) -> dict[Entrant, list[Observation]]:
     entrants = defaultdict(list)
     for observation in observations:
-        entrants[observation.model, observation.summarised].append(observation)
+        entrants[observation.model, observation.summarised, observation.used_tools].append(observation)
     return entrants
 
 
 def shared_questions(entrants: Mapping[Entrant, Sequence[Observation]], group: Sequence[str]) -> set[str]:
-    asked = [{o.question for o in entrants[model, False]} for model in group]
+    asked = [{o.question for o in entrants[model, False, False]} for model in group]
     return set.intersection(*asked) if asked else set()
 
 
@@ -98,24 +99,27 @@ def _table(
     settings: BoardSettings,
 ) -> ModelTable:
     entrants = by_entrant(observations)
-    asked = {model: {o.question for o in own} for (model, summary), own in entrants.items() if not summary}
+    asked = {model: {o.question for o in own} for (model, *apart), own in entrants.items() if not any(apart)}
     group = largest_group(asked, settings.min_questions)
     shared = shared_questions(entrants, group)
-    kept = {model: [o for o in entrants[model, False] if o.question in shared] for model in group}
+    kept = {model: [o for o in entrants[model, False, False] if o.question in shared] for model in group}
     means = {model: question_means(own) for model, own in kept.items()}
     comparisons = [_compare(a, b, means) for a, b in combinations(group, 2)]
     ranks = rank_intervals(group, (Contest(c.first, c.second, c.difference.value, c.p) for c in comparisons))
     gaps = _gaps(comparisons)
     rows = []
-    for model, summarised in entrants.keys() | {(m.model, m.summarised) for m in missing}:
-        own = entrants.get((model, summarised), [])
-        if model in kept and not summarised:
-            row = _row((model, False), kept[model], missing, gold)
+    for entrant in entrants.keys() | {_counted_with(m, entrants) for m in missing}:
+        model, summarised, used_tools = entrant
+        own = entrants.get(entrant, [])
+        absent = [m for m in missing if _counted_with(m, entrants) == entrant]
+        if model in kept and not (summarised or used_tools):
+            row = _row(entrant, kept[model], absent, gold)
             standing = {"rank": ranks[model], "r_gap": gaps.get(model), "unshared": len(own) - row.traces}
             rows.append(row.model_copy(update=standing))
         else:
-            reason = SUMMARISED if summarised else _why_unranked(own, shared, settings.min_questions)
-            row = _row((model, summarised), own, missing, gold)
+            reasons = [text for text, holds in {SUMMARISED: summarised, USED_TOOLS: used_tools}.items() if holds]
+            reason = ", and ".join(reasons) or _why_unranked(own, shared, settings.min_questions)
+            row = _row(entrant, own, absent, gold)
             rows.append(row.model_copy(update={"unranked_reason": reason}))
     return ModelTable(
         domain=domain,
@@ -127,10 +131,16 @@ def _table(
     )
 
 
+def _counted_with(missing: Missing, entrants: Mapping[Entrant, object]) -> Entrant:
+    """Traces with no annotation are not read, so they count as having no tool calls unless all others do."""
+    plain, with_tools = ((missing.model, missing.summarised, used) for used in (False, True))
+    return with_tools if with_tools in entrants and plain not in entrants else plain
+
+
 def _row(
     entrant: Entrant,
     observations: Sequence[Observation],
-    missing: Sequence[Missing],
+    absent: Sequence[Missing],
     gold: GoldRs,
 ) -> ModelRow:
     if observations:
@@ -138,10 +148,10 @@ def _row(
         figures = {key: means.figure(PLACE[key], c.scale, c.absent) for key, c in COLUMNS.items()}
     else:
         figures = dict.fromkeys(COLUMNS, Figure(reason="no trace is judged"))
-    absent = [m for m in missing if (m.model, m.summarised) == entrant]
     return ModelRow(
         model=entrant[0],
         summarised=entrant[1],
+        used_tools=entrant[2],
         model_group=", ".join(sorted({o.model_group for o in observations if o.model_group})) or None,
         rank=None,
         unranked_reason=None,
@@ -191,6 +201,6 @@ def _why_unranked(observations: Sequence[Observation], shared: set[str], needed:
     return f"no two models share {needed} questions"
 
 
-def _order(row: ModelRow) -> tuple[bool, bool, bool, float, str]:
+def _order(row: ModelRow) -> tuple[bool, bool, bool, bool, float, str]:
     # Unranked rows go by name, since an order by R would read as a ranking.
-    return row.rank is None, row.summarised, row.r_gap is None, row.r_gap or 0, row.model
+    return row.rank is None, row.summarised, row.used_tools, row.r_gap is None, row.r_gap or 0, row.model

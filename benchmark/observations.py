@@ -37,6 +37,7 @@ class Observation:
     """In the order of `COLUMNS`, with NaN for a figure that the trace lacks."""
     no_sep_reason: str | None = None
     characters: int = 0
+    used_tools: bool = False
 
     def get(self, key: str) -> float | None:
         value = self.values[PLACE[key]]
@@ -80,4 +81,5 @@ def observe(
         values=array("d", (math.nan if value is None else value for value in values)),
         no_sep_reason=metrics.no_sep_reason,
         characters=len(trace.reasoning),
+        used_tools=trace.used_tools,
     )

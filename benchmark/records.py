@@ -88,6 +88,8 @@ class ModelRow(Record):
     """By the keys of `benchmark.columns.COLUMNS`."""
     corrected: Corrected | None
     """Null where no usable gold covers the row."""
+    used_tools: bool = False
+    """These are the model's traces with tool calls, which are never ranked."""
 
 
 class Comparison(Record):
@@ -109,7 +111,7 @@ class ModelTable(Record):
     """The questions behind every ranked row; 0 where nothing is ranked."""
     shared_families: int
     rows: tuple[ModelRow, ...]
-    """Ranked rows first, then the rest, then summarised traces."""
+    """Ranked rows first, then the rest, then traces with tool calls, then summarised traces."""
     comparisons: tuple[Comparison, ...]
 
     @property

@@ -121,13 +121,17 @@ def sections(table: ModelTable) -> Iterator[tuple[str, list[ModelRow]]]:
     if table.ranked:
         families = counted(table.shared_families, "family", "families")
         yield f"Ranked on {counted(table.shared_questions, 'shared question')} in {families}", table.ranked
-    others = [row for row in table.unranked if not row.summarised]
+    others = [row for row in table.unranked if not (row.summarised or row.used_tools)]
     if others:
         fullest = max(others, key=lambda row: row.traces)
         why = "too few shared questions" if table.ranked and fullest.traces else fullest.unranked_reason
         yield f"Not ranked ({why}): each on its own questions", others
-    if summarised := [row for row in table.rows if row.summarised]:
-        yield "Not ranked (summarised by the provider): each on its own questions", summarised
+    if with_tools := [row for row in table.rows if row.used_tools and not row.summarised]:
+        yield f"Not ranked ({with_tools[0].unranked_reason}): each on its own questions", with_tools
+    summarised = "summarised by the provider"
+    for used_tools, why in ((False, summarised), (True, f"{summarised}, with tool calls")):
+        if rows := [row for row in table.rows if row.summarised and row.used_tools == used_tools]:
+            yield f"Not ranked ({why}): each on its own questions", rows
 
 
 def title(board: ModelBoard) -> str:

@@ -55,6 +55,7 @@ def _frame(material: ChartData, panels: int = 1, right: float = 0.2, top: float 
     for _, own in wording.sections(material.table):
         if own := [row for row in own if row.traces][: _MOST_MODELS - len(rows)]:
             kind = "Ranked" if own[0].rank else "Summarised" if own[0].summarised else "Not ranked"
+            kind += ", with tool calls" * own[0].used_tools
             asked = f"{material.table.shared_questions:,} shared" if own[0].rank else "own"
             headings[place + 0.3] = f"{kind}, on {asked} questions"
             places += [place + 1.3 + step for step in range(len(own))]

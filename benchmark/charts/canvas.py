@@ -38,7 +38,7 @@ class ChartData:
     def __init__(self, board: ModelBoard, observations: Sequence[Observation], profiles: Profiles) -> None:
         self.board, self.table, self.profiles = board, board.overall, profiles
         self.observations = sorted(observations, key=lambda o: o.trace_id)
-        self.raw = [o for o in self.observations if not o.summarised]
+        self.raw = [o for o in self.observations if not (o.summarised or o.used_tools)]
         self._entrants = by_entrant(self.observations)
 
     @cached_property
@@ -47,11 +47,12 @@ class ChartData:
 
     def behind(self, row: ModelRow) -> list[Observation]:
         """The traces that the row's figures cover."""
-        own = self._entrants.get((row.model, row.summarised), [])
+        own = self._entrants.get((row.model, row.summarised, row.used_tools), [])
         return [o for o in own if o.question in self._shared] if row.rank else own
 
     def pooled_over(self, traces: int) -> str:
-        summaries = " Summarised traces are left out." if len(self.raw) < len(self.observations) else ""
+        summaries = " Summarised traces are left out." * any(o.summarised for o in self.observations)
+        summaries += " Traces with tool calls are left out." * any(o.used_tools for o in self.observations)
         return f"{counted(traces, 'trace')} of all models, each question weighing the same.{summaries}"
 
 

@@ -35,7 +35,7 @@ _NEAR = 14
 def accuracy_against_r(material: ChartData) -> Drawing | str:
     table = material.table
     rows, points = [], {}
-    for row in table.ranked or [row for row in table.rows if not row.summarised]:
+    for row in table.ranked or [row for row in table.rows if not (row.summarised or row.used_tools)]:
         r, accuracy = row.figures["r"].value, row.figures["accuracy"].value
         if r is not None and accuracy is not None:
             rows.append(row)
