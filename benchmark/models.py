@@ -117,7 +117,9 @@ def _table(
             standing = {"rank": ranks[model], "r_gap": gaps.get(model), "unshared": len(own) - row.traces}
             rows.append(row.model_copy(update=standing))
         else:
-            reasons = [text for text, holds in {SUMMARISED: summarised, USED_TOOLS: used_tools}.items() if holds]
+            reasons = [
+                text for text, holds in {SUMMARISED: summarised, USED_TOOLS: used_tools}.items() if holds
+            ]
             reason = ", and ".join(reasons) or _why_unranked(own, shared, settings.min_questions)
             row = _row(entrant, own, absent, gold)
             rows.append(row.model_copy(update={"unranked_reason": reason}))

@@ -1,12 +1,14 @@
 """Stores the traces of users' files, in batches, so that a killed import is finished by running it again."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from cotgold.readers.columns import USUAL_NAMES, check_mapping
-from cotgold.readers.drafts import Options
+from cotgold.readers.drafts import NO_COLUMN, Options
 from cotgold.readers.formats import SourceFile
+from cotgold.readers.harnesses import is_side_file
 from cotgold.readers.identity import same_sample, sample_marks
 from cotgold.readers.overlaps import Overlaps
 from cotgold.readers.report import ImportReport, Notes, SourceReport
@@ -15,6 +17,7 @@ from cotgold.readers.survey import Survey
 from cotgold.readers.traces import Found, TraceReader
 from cotgold.readers.values import as_domain
 from cotgold.store import Store
+from schemas.corpus import Outcome
 from schemas.errors import InputError
 from schemas.files.encoding import check_encoding
 from schemas.files.rows import OtherFile, Problem
@@ -23,6 +26,7 @@ from schemas.record import digest
 from schemas.trace import Trace
 
 _NO_OPTIONS = Options()
+_PREVIEWED = 3
 _BATCH_TRACES = 200
 _BATCH_CHARACTERS = 8_000_000
 _REPEAT = (
@@ -39,6 +43,7 @@ def import_traces(
     options: Options = _NO_OPTIONS,
     encoding: str | None = None,
     progress: Progress = no_progress,
+    preview: bool = False,
 ) -> ImportReport:
     """A bad record is listed in the report. A source with no good one raises, after the others are stored."""
     if options.domain and not as_domain(options.domain):
@@ -48,59 +53,81 @@ def import_traces(
     options = replace(
         options, columns=check_mapping(options.columns), domain=options.domain and as_domain(options.domain)
     )
-    with open_sources(sources, store.folder, progress) as files, store.lock("importing traces"):
+    with (
+        open_sources(sources, store.folder, progress) as files,
+        nullcontext() if preview else store.lock("importing traces"),
+    ):
         for file in files:
             file.encoding = encoding
-        report = _TraceImport(store, files, options, progress).run()
+        report = _TraceImport(None if preview else store, files, options, progress).run()
     report.raise_if_unusable()
     return report
 
 
 class _TraceImport:
-    def __init__(self, store: Store, sources: list[SourceFile], options: Options, progress: Progress) -> None:
+    """With no store it is a preview: it reads the sources as an import into an empty workspace would."""
+
+    def __init__(
+        self, store: Store | None, sources: list[SourceFile], options: Options, progress: Progress
+    ) -> None:
         self._store = store
         self._sources = sources
         self._options = options
         self._progress = progress
-        self._held = {head.id: head for head in store.heads()}
+        self._held = {head.id: head for head in store.heads()} if store else {}
         self._survey = Survey(sources, options)
         self._overlaps = Overlaps()
-        self._report = ImportReport()
+        self._report = ImportReport(preview=None if store else [])
         self._seen: dict[str, tuple[int, ...]] = {}
         self._adopters: dict[str, str] = {}
         self._notes = Notes()
         self._done = 0
 
     def run(self) -> ImportReport:
-        self._survey.run(lambda ids: self._store.traces(self._held.keys() & ids), self._progress)
+        self._survey.run(self._stored, self._progress)
         findings = self._survey.findings
         inputs = [s for s in self._sources if 0 < findings[s.path].requests == findings[s.path].records]
-        passed_over = [reason for s in self._sources if s not in inputs and (reason := self._import(s))]
+        problems = [s for s in self._sources if 0 < findings[s.path].problems == findings[s.path].records]
+        replies = [s for s in self._sources if s not in inputs and s not in problems]
+        passed_over = [*filter(None, map(self._import, replies))]
         passed_over += filter(None, map(self._check_batch_input, inputs))
+        passed_over += filter(None, map(self._check_problems, problems))
         if not self._report.sources:
             raise InputError("\n".join(passed_over) or "Name a file to import.")
         self._report.warnings += [*(f"Passed over {reason}" for reason in passed_over), *self._notes.lines()]
-        self._report.trace_ids = list(self._seen)
+        self._report.trace_ids = list(self._seen) if self._store else []
         self._warn_of_overlaps()
         if self._done:
             self._progress("Importing", self._done, self._done)
         return self._report
 
+    def _stored(self, ids: Iterable[str]) -> Iterable[Trace]:
+        return self._store.traces(self._held.keys() & ids) if self._store else ()
+
+    def _add(self, traces: list[Trace]) -> list[Outcome]:
+        if self._store:
+            return self._store.add_traces(traces)
+        self._report.preview = [*(self._report.preview or ()), *traces][:_PREVIEWED]
+        return [Outcome("stored")] * len(traces)
+
     def _import(self, source: SourceFile) -> str | None:
         """Returns the reason, if the source is a folder's file of another kind."""
         reader = TraceReader(source, self._options, self._survey, self._notes)
         part = SourceReport(source.name)
-        read = False
         try:
             for batch in _batches(reader, part):
-                read = read or any(isinstance(item, Found) for item in batch)
+                part.readable += sum(isinstance(item, Found) for item in batch)
                 self._store_batch(batch, part)
         except OtherFile as other:
             return str(other)
-        if not read and not part.error:
+        if not part.readable and source.listed and is_side_file(source.path):
+            return f"{source.name}: it holds a harness's scores or settings."
+        if not part.readable and not part.error:
             part.give_up()
-            if source.listed and source.format == "JSON" and _lacks_a_question(part):
-                return f"{source.name}: it is one object with no question."
+            if source.listed and source.format == "JSON" and (lacking := _lacking(part)):
+                return f"{source.name}: it is one object with no {lacking}."
+        if not self._store:
+            part.stored = part.unchanged = 0
         part.format = ", ".join(filter(None, dict.fromkeys([source.format, reader.layout])))
         part.format = part.format.replace("Inspect log, Inspect", "Inspect log")
         part.columns = {name: reader.columns[name] for name in USUAL_NAMES if name in reader.columns}
@@ -110,14 +137,14 @@ class _TraceImport:
     def _store_batch(self, batch: list[Found | Problem], part: SourceReport) -> None:
         found = [item for item in batch if isinstance(item, Found)]
         former = {name for item in found if item.trace.id not in self._held for name in item.former_ids}
-        earlier = {trace.id: trace for trace in self._store.traces(former & self._held.keys())}
+        earlier = {trace.id: trace for trace in self._stored(former)}
         traces = [self._as_stored_before(item, earlier) for item in found]
         # An id is stored once in an import: a later record's details would undo the first one's each time.
         firsts: dict[str, Trace] = {}
         for trace in traces:
             if trace.id not in self._seen:
                 firsts.setdefault(trace.id, trace)
-        outcomes = dict(zip(firsts, self._store.add_traces(list(firsts.values())), strict=True))
+        outcomes = dict(zip(firsts, self._add(list(firsts.values())), strict=True))
         remaining = iter(traces)
         for item in batch:
             if isinstance(item, Problem):
@@ -125,9 +152,7 @@ class _TraceImport:
             elif (trace := next(remaining)).id in self._seen:
                 self._repeat(trace, item.where, part)
             # Where the first record of an id was refused, the next has its turn.
-            elif (
-                outcome := outcomes.pop(trace.id, None) or self._store.add_traces([trace])[0]
-            ).status == "refused":
+            elif (outcome := outcomes.pop(trace.id, None) or self._add([trace])[0]).status == "refused":
                 part.problems.append(
                     Problem(item.where, outcome.field, _advice(outcome.field, outcome.reason))
                 )
@@ -174,9 +199,17 @@ class _TraceImport:
                 count = f"{len(unanswered):,} of its requests, such as {unanswered[0]!r}"
                 self._report.warnings.append(f"{source.name}: no output answers {count}.")
             return None
-        reason = (
-            f"{source.name}: it holds a batch's requests. Give its output too: cotgold import INPUT OUTPUT."
+        return self._unused(source, "a batch's requests. Give its output too: cotgold import INPUT OUTPUT")
+
+    def _check_problems(self, source: SourceFile) -> str | None:
+        if source.path in self._survey.used_problems:
+            return None
+        return self._unused(
+            source, "coding problems and no replies. Give the replies too, with their task_id"
         )
+
+    def _unused(self, source: SourceFile, holds: str) -> str | None:
+        reason = f"{source.name}: it holds {holds}."
         if source.listed:
             return reason
         self._report.sources.append(SourceReport(source.name, source.format, error=reason))
@@ -190,7 +223,7 @@ class _TraceImport:
             if head.id not in self._seen
             and (head.characters in overlaps.lengths or head.question_id in overlaps.question_ids)
         ]
-        for trace in self._store.traces(near):
+        for trace in self._stored(near):
             overlaps.add(trace, imported=False)
         self._report.warnings += overlaps.warnings()
 
@@ -220,8 +253,12 @@ def _marks(trace: Trace) -> tuple[int, ...]:
     return tuple(int(digest(getattr(trace, name))[:15], 16) for name in _FIXED)
 
 
-def _lacks_a_question(part: SourceReport) -> bool:
-    return part.skipped == 1 and part.problems[0].field == "question"
+def _lacking(part: SourceReport) -> str | None:
+    """What a file's only record lacks, where that shows it to be no trace."""
+    if part.skipped != 1:
+        return None
+    _, name, message = part.problems[0]
+    return name if name == "question" else "reply" if message.startswith(NO_COLUMN) else None
 
 
 def _advice(field: str, reason: str) -> str:

@@ -1,27 +1,49 @@
-"""Decides which of a record's columns fills which field: by `--map`, a harness's layout, or its name."""
+"""Decides which of a record's columns fills which field: by `--map`, a harness's layout, or its name.
 
+Where two columns could fill one field, their contents decide if they can, and otherwise a note names both.
+"""
+
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from cotgold.readers.columns import UNCLEAR_NAMES, USUAL_NAMES, Cell, Columns, name_key
+from cotgold.readers.advice import listed, named_like
+from cotgold.readers.columns import (
+    OTHER_REPLY_NAMES,
+    UNCLEAR_NAMES,
+    USUAL_NAMES,
+    Cell,
+    Columns,
+    map_option,
+    name_key,
+)
 from cotgold.readers.harnesses import find_layout
 from cotgold.readers.markers import split_reasoning
+from cotgold.readers.paths import find
+from cotgold.readers.references import code_tests, texts_of
 from cotgold.readers.replies import read_request
-from cotgold.readers.values import as_truth
-from schemas.files.rows import FieldFault
+from cotgold.readers.values import as_truth, unpacked
+from schemas.files.rows import FieldFault, is_blank
 
 # A column called `reasoning` or `thinking` may hold the request's setting.
 _SETTINGS = {"on", "off", "true", "false", "enabled", "disabled", "none", "minimal", "low", "medium", "high"}
+_DETAILS_IN = ("metadata", "meta", "extra_info", "info")
+_OPTION_LINE = re.compile(r"^\W{0,3}[A-J][.):] ?\S", re.MULTILINE)
+_LONGEST_EXTRACT = 60
 
 
 class Assignment:
-    def __init__(self, record: dict[str, Any], mapping: Mapping[str, str]) -> None:
-        layout = find_layout(record)
-        self.layout = layout.name if layout else ""
-        self.all = Columns(record)
-        self.unused = Columns(layout.rest) if layout else self.all
+    def __init__(self, record: dict[str, Any], mapping: Mapping[str, str], has_model: bool = False) -> None:
+        """With `has_model`, the user has named the model of records that have no column for it."""
+        self.layout = layout = find_layout(record)
+        self.record = record
+        self.unused = Columns(layout.rest if layout else record)
+        if "reference" in mapping or "accepted_answers" in mapping:
+            mapping = {"reference": "", "accepted_answers": "", **mapping}
         self.cells = {k: v for k, v in layout.cells.items() if k not in mapping} if layout else {}
-        self.notes: list[str] = []
+        self.notes = list(layout.notes if layout else ())
+        self.candidates: list[Cell] = []
+        """The reference, where only its name made it so, and the other columns that could be it."""
         self._mapping = mapping
         self._take_mapped()
         for field in USUAL_NAMES:
@@ -30,19 +52,31 @@ class Assignment:
         self._return_setting()
         if self._is_open("response") and "messages" not in self.cells:
             self._take_unclear_reply()
-        if self._is_open("reference"):
+        if self._is_open("response") and "messages" not in self.cells:
+            self._take_other_reply()
+        self._take_tests()
+        for field in () if layout else ("reference",) if has_model else ("reference", "model"):
+            self._take_nested(field)
+        if self._is_open("reference") and "accepted_answers" not in self.cells:
             self._take_unclear_reference()
+        self._settle_rivals()
 
     def _is_open(self, field: str) -> bool:
         return field not in self.cells and field not in self._mapping
 
+    def _take(self, field: str, cell: Cell) -> None:
+        """A column that held the field before becomes metadata."""
+        if former := self.cells.get(field):
+            self.unused.rest[former.column] = former.value
+        self.cells[field] = cell
+        self.unused.rest.pop(cell.column, None)
+
     def _take_mapped(self) -> None:
         for field, path in self._mapping.items():
-            if cell := self.all.take_path(path) if path else None:
-                self.cells[field] = cell
-                self.unused.rest.pop(cell.column, None)
+            if cell := find(self.record, path) if path else None:
+                self._take(field, cell)
             elif path and field in ("question", "messages"):
-                raise FieldFault(path, f"is missing; add it, or map one of {self.all.listed()}")
+                raise FieldFault(path, f"is missing; add it, or map one of {listed(self.record)}")
 
     def _take_usual(self, field: str) -> None:
         names = USUAL_NAMES[field]
@@ -69,8 +103,7 @@ class Assignment:
         for name in (*UNCLEAR_NAMES, "text", "content", "result"):
             cell = self.unused.peek([name], filled=True)
             if cell and isinstance(cell.value, str) and (field := self._role(name, cell.value)):
-                self.cells[field] = cell
-                del self.unused.rest[cell.column]
+                self._take(field, cell)
                 return
 
     def _role(self, name: str, text: str) -> str | None:
@@ -82,20 +115,144 @@ class Assignment:
             is_reply = name == "content" or (name == "answer" and "reference" in self.cells)
         return "response" if is_reply else None
 
+    def _take_other_reply(self) -> None:
+        """By a less usual name, or as the column that holds the very reasoning between markers."""
+        cells = self.unused.every(OTHER_REPLY_NAMES)
+        if thought := _text(self.cells.get("reasoning")).strip():
+            texts = (Cell(*item) for item in self.unused.rest.items() if isinstance(item[1], str))
+            cells += (
+                c for c in texts if thought in c.value and split_reasoning(c.value).reasoning == thought
+            )
+        if cells:
+            self._take("response", cells[0])
+
+    def _take_tests(self) -> None:
+        rest = self.unused.rest
+        holders = {} if self.layout else {f"{name}.": rest.get(name) for name in _DETAILS_IN}
+        for where, problem in ({"": rest} | holders).items():
+            if self._is_open("tests") and (cells := code_tests(problem, where)):
+                for field in filter(self._is_open, cells):
+                    self._take(field, cells[field])
+
+    def _take_nested(self, field: str) -> None:
+        for holder in self.unused.every(_DETAILS_IN) if self._is_open(field) else ():
+            if isinstance(details := unpacked(holder).value, dict):
+                for name, value in Columns(details).every(USUAL_NAMES[field]):
+                    if isinstance(value, str if field == "model" else str | int | float):
+                        self.cells.setdefault(field, Cell(f"{holder.column}.{name}", value))
+
     def _take_unclear_reference(self) -> None:
-        cell: Cell | None = self.all.take_path("reward_model.ground_truth")
-        cell = cell or self.unused.take(["answer", "ground_truth_solution", "solution"])
-        if not cell:
-            return
-        self.cells["reference"] = cell
-        label = self.unused.peek(["label"], filled=True)
-        if label and name_key(cell.column) == "answer" and as_truth(label.value) is None:
+        cell = find(self.record, "reward_model.ground_truth")
+        if cell and isinstance(cell.value, dict) and texts_of(cell.value.get("target")):
+            self.cells["accepted_answers"] = Cell(f"{cell.column}.target", cell.value["target"])
+        elif cell := cell or self.unused.take(["answer", "ground_truth_solution", "solution"]):
+            self.cells["reference"] = cell
+
+    def _settle_rivals(self) -> None:
+        fixed = {*self._mapping, *(self.layout.cells if self.layout else ())}
+        if "question" in self.cells.keys() - fixed:
+            self._settle_question()
+        if "reasoning" in self.cells.keys() - fixed:
+            self._note_rival("reasoning", self.unused.every(USUAL_NAMES["reasoning"]))
+        if "response" in self.cells.keys() - fixed:
+            self._settle_reply()
+        if "reference" in self.cells.keys() - fixed:
+            self._settle_reference()
+        no_reply = not (self.cells.keys() | fixed) & {"response", "messages"} and "reasoning" in self.cells
+        if no_reply and not self._may_be_own_answer() and (cell := named_like(self.unused.rest, "response")):
+            advice = f"import into a new workspace with {map_option('response', cell.column)}"
+            self.notes.append(f"no column is known as the reply; if {cell.column} holds it, {advice}")
+
+    def _settle_question(self) -> None:
+        """The text that has the options of a multiple-choice question is the one that was asked."""
+        own = self.cells["question"]
+        rivals = self.unused.every(USUAL_NAMES["question"])
+        if name_key(own.column) == "instruction":
+            rivals = [cell for cell in rivals if name_key(cell.column) != "input"]
+        rivals += filter(None, [self.cells.get("messages")])
+        options = [text for cell in self.unused.every(["choices", "options"]) for text in _items(cell)]
+
+        def has_options(text: str) -> bool:
+            return all(o in text for o in options) if options else len(_OPTION_LINE.findall(text)) > 1
+
+        asked = _asked(own)
+        fuller = (cell for cell in rivals if asked in (text := _asked(cell)) and has_options(text))
+        if asked and not has_options(asked) and (cell := next(fuller, None)):
+            self._take("question", cell)
+        else:
+            self._note_rival("question", [Cell(c.column, _asked(c)) for c in rivals], asked)
+
+    def _settle_reply(self) -> None:
+        """With no column of reasoning, the reply is the one that has the reasoning in it."""
+        rivals = self.unused.every((*USUAL_NAMES["response"], *OTHER_REPLY_NAMES))
+        own = self.cells["response"]
+        lacks = rivals and "reasoning" not in self.cells and isinstance(own.value, str | None)
+        if lacks and not _thinks(own) and (cell := next(filter(_thinks, rivals), None)):
+            self._take("response", cell)
+            rivals.remove(cell)
+        text = _text(self.cells["response"])
+        # A short text beside a long one is the answer that was extracted from it.
+        shortest = min(len(text), _LONGEST_EXTRACT)
+        longer = [cell for cell in rivals if len(_text(cell)) >= shortest]
+        self._note_rival("response", [c for c in longer if split_reasoning(_text(c)).reply != text.strip()])
+
+    def _settle_reference(self) -> None:
+        own = self.cells["reference"]
+        clear = self.unused.every(USUAL_NAMES["reference"])
+        labels = [cell for cell in self.unused.every(["label"]) if as_truth(cell.value) is None]
+        others = self.unused.every(("ground_truth_solution", *UNCLEAR_NAMES))
+        self.candidates = [] if self.layout else [own, *clear, *labels, *others]
+        unclear = name_key(own.column) in UNCLEAR_NAMES
+        alike = [cell for cell in others if name_key(cell.column) == name_key(own.column)]
+        rivals = [Cell(c.column, str(c.value)) for c in (*clear, *alike, *(labels if unclear else ()))]
+        # A worked solution holds its answer.
+        self._note_rival(
+            "reference", [c for c in rivals if not _holds(c.value, str(own.value))], str(own.value)
+        )
+        if self._may_be_own_answer() and not labels:
             self.notes.append(
-                f"{cell.column} is read as the correct answer; if it is the model's own, accuracy would be "
-                f"false: import with --map reference={label.column} before judging"
+                f"{own.column} is read as the correct answer; if it is the model's own, accuracy would be "
+                f"false: import into a new workspace with {map_option('response', own.column)}"
             )
-        elif not self.cells.keys() & {"response", "messages"} and name_key(cell.column) in UNCLEAR_NAMES:
+
+    def _may_be_own_answer(self) -> bool:
+        unclear = bool(self.candidates) and name_key(self.candidates[0].column) in UNCLEAR_NAMES
+        return unclear and not self.cells.keys() & {"response", "messages"}
+
+    def _note_rival(self, field: str, rivals: list[Cell], text: str | None = None) -> None:
+        own = self.cells[field].column
+        text = _text(self.cells[field]) if text is None else text
+        for rival in (cell.column for cell in rivals if _text(cell).strip() and not _same(text, _text(cell))):
+            how = "before judging" if field == "reference" else "into a new workspace"
             self.notes.append(
-                f"{cell.column} is read as the correct answer; if it is the model's own, accuracy would be "
-                f"false: import with --map response={cell.column} into a new workspace"
+                f"{own} and {rival} could each be the {field}, and {own} is taken; for the other, import "
+                f"{how} with {map_option(field, rival)} or, to keep this one, with {map_option(field, own)}"
             )
+
+
+def _text(cell: Cell | None) -> str:
+    return cell.value if cell and isinstance(cell.value, str) else ""
+
+
+def _items(cell: Cell) -> list[str]:
+    return texts_of(list(cell.value.values()) if isinstance(cell.value, dict) else cell.value) or []
+
+
+def _asked(cell: Cell) -> str:
+    if is_blank(cell.value):
+        return ""
+    request = read_request(unpacked(cell).value if _text(cell)[:2] == "[{" else cell.value)
+    return (request.question if request else _text(cell)).strip()
+
+
+def _thinks(cell: Cell) -> bool:
+    return bool(split_reasoning(_text(cell)).reasoning)
+
+
+def _same(text: str, rival: str) -> bool:
+    """The rival says nothing that the text lacks."""
+    return text.split() == rival.split() or _holds(text, rival)
+
+
+def _holds(text: str, part: str) -> bool:
+    return len(text) > _LONGEST_EXTRACT / 3 and part.strip() in text

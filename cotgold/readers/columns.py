@@ -1,6 +1,7 @@
 """Finds the column that holds each field of a trace."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -8,7 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from schemas.errors import InputError
-from schemas.files.rows import FieldFault, brief, is_blank
+from schemas.files.rows import FieldFault, is_blank
 
 # The usual names of each field, best first. Case, spaces and punctuation do not count.
 USUAL_NAMES = {
@@ -29,6 +30,7 @@ USUAL_NAMES = {
         "prediction model_answer",
         "reference": "reference_answer ground_truth ground_truth_answer gt gt_answer gold gold_answer "
         "correct_answer expected_answer expected_output expected true_answer answer_key target",
+        "accepted_answers": "golden_answers answer_aliases",
         "tests": "",
         "entry_point": "",
         "finish_reason": "finish_reasons stop_reason",
@@ -41,6 +43,11 @@ USUAL_NAMES = {
 }
 # Some files mean the reference by these, and others the model's own answer.
 UNCLEAR_NAMES = ("answer", "solution")
+# These are the reply only where no usual name is, since files often have them as well.
+OTHER_REPLY_NAMES = (
+    *("raw_response", "raw_output", "raw_completion", "full_response", "full_output", "model_outputs"),
+    *("response_text", "output_text", "llm_response", "llm_output", "generated_answer"),
+)
 # These tell apart samples of one question, even where their text is the same.
 SAMPLE_NAMES = (
     *("sample", "sample_id", "sample_index", "sample_idx", "sample_number", "seed", "epoch", "run"),
@@ -77,6 +84,11 @@ def names_a_question(names: Iterable[str], mapping: Mapping[str, str]) -> bool:
     return bool(known_fields(names, mapping) & {"question", "messages"})
 
 
+def map_option(field: str, column: str) -> str:
+    """As a shell takes it."""
+    return "--map " + shlex.quote(f"{field}={column}")
+
+
 def check_mapping(mapping: Mapping[str, str]) -> dict[str, str]:
     """The user's `--map`, with each field under its own name."""
     own = {name_key(field): field for field in USUAL_NAMES} | {
@@ -86,13 +98,14 @@ def check_mapping(mapping: Mapping[str, str]) -> dict[str, str]:
     for field, column in mapping.items():
         if name_key(field) not in own:
             near = get_close_matches(field.lower(), USUAL_NAMES, 1)
-            hint = f"Did you mean --map {near[0]}={column}? " if near else ""
+            hint = f"Did you mean {map_option(near[0], column)} instead? " if near else ""
             if name_key(column) in own:
-                hint = f"The field comes first: --map {column}={field}. "
+                hint = f"The field comes first, so write {map_option(column, field)} instead. "
             raise InputError(
                 f"--map {field}={column} names no field. {hint}Fields: {', '.join(USUAL_NAMES)}."
             )
-    return {own[name_key(field)]: column for field, column in mapping.items()}
+    # Advice that ends a sentence may be pasted with its full stop.
+    return {own[name_key(field)]: "" if column == "." else column for field, column in mapping.items()}
 
 
 class Columns:
@@ -100,7 +113,6 @@ class Columns:
 
     def __init__(self, record: dict[str, Any]) -> None:
         self.rest = dict(record)
-        self._record = record
         self._names: dict[str, list[str]] = {}
         for name in record:
             self._names.setdefault(name_key(name), []).append(name)
@@ -114,8 +126,8 @@ class Columns:
             if any(self.rest[other] != self.rest[alike[0]] for other in alike[1:]):
                 if name not in alike or any("#" in other for other in alike):
                     field = _FIELD_OF.get(name_key(name), name)
-                    message = f"two columns have this name; choose one, as in --map '{field}={alike[1]}'"
-                    raise FieldFault(alike[0], message)
+                    choices = " or ".join(map_option(field, column) for column in alike)
+                    raise FieldFault(alike[0], f"two columns have this name; choose one with {choices}")
                 alike = [name]
             if not (filled and is_blank(self.rest[alike[0]])):
                 return Cell(alike[0], self.rest[alike[0]])
@@ -126,29 +138,7 @@ class Columns:
             del self.rest[cell.column]
         return cell
 
-    def take_path(self, path: str) -> Cell | None:
-        """A column by its name, or a value inside one, as in `doc.choices.0`."""
-        whole = path if path in self._record else _member(self._record, path) if "." not in path else None
-        if whole is not None:
-            self.rest.pop(whole, None)
-            return Cell(whole, self._record[whole])
-        value: Any = self._record
-        for step in re.split(r"[.\[\]]+", path.rstrip("]")):
-            if (
-                isinstance(value, list)
-                and re.fullmatch(r"-?\d{1,9}", step)
-                and -len(value) <= int(step) < len(value)
-            ):
-                value = value[int(step)]
-            elif isinstance(value, dict) and (key := _member(value, step)) is not None:
-                value = value[key]
-            else:
-                return None
-        return Cell(path, value)
-
-    def listed(self) -> str:
-        return brief(", ".join(self._record), 160)[1:-1] or "none"
-
-
-def _member(record: dict[str, Any], name: str) -> str | None:
-    return name if name in record else next((key for key in record if name_key(key) == name_key(name)), None)
+    def every(self, names: Iterable[str]) -> list[Cell]:
+        """All these columns that are not taken and hold something."""
+        columns = (column for name in names for column in self._names.get(name_key(name), ()))
+        return [Cell(column, self.rest[column]) for column in columns if not is_blank(self.rest.get(column))]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from cotgold.readers.tables import HEADER_WITHIN, TableLine, header_score, read_table
+from cotgold.readers.values import LocalNumber
 from cotgold.readers.xlsx import CELL_LIMIT, CUT_BY_EXCEL
 from schemas.errors import InputError
 from schemas.files.encoding import open_text, undecoded
@@ -62,7 +63,7 @@ def _lines(file: TextIO, separator: str, spaced: bool, line_end: str) -> Iterato
         if fault := next(filter(None, map(undecoded, cells)), None):
             yield Problem(where, "", fault)
         elif reader.line_num > 1 or not _EXCEL_HINT.fullmatch(separator.join(cells)):
-            yield TableLine(where, [_cell(cell, line_end) for cell in cells])
+            yield TableLine(where, [_cell(cell, line_end, separator) for cell in cells])
 
 
 def _bounded(file: TextIO) -> Iterator[str]:
@@ -80,13 +81,16 @@ def _quote_fault(error: csv.Error, line: int) -> str:
     return f'text follows a closing quote on line {line}; quote the whole cell, and write "" for " inside it'
 
 
-def _cell(text: str, line_end: str) -> str:
+def _cell(text: str, line_end: str, separator: str) -> str:
     if len(text) == CELL_LIMIT:
         return Spoiled(text, CUT_BY_EXCEL)
     if _SHEET_ERROR.fullmatch(text):
         return Spoiled(text, f"is the spreadsheet error {text}; mend the cell")
     if kept := _KEPT_AS_TEXT.fullmatch(text):
         return kept[1]
+    # Spreadsheets separate by semicolons where the comma is the decimal mark.
+    if separator == ";" and (number := LocalNumber.read(text)):
+        return number
     # A file whose line ends were converted has them converted inside its cells too.
     if "\r" in line_end and "\n" not in text.replace(line_end, ""):
         return text.replace(line_end, "\n")

@@ -1,14 +1,14 @@
 """Reads a record of any shape into drafts: a trace's fields, before it has an id and is checked."""
 
-import json
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cotgold.readers import values
+from cotgold.readers import advice, values
 from cotgold.readers.assignment import Assignment
 from cotgold.readers.columns import USUAL_NAMES, Cell, name_key
+from cotgold.readers.markers import prompt_opens, without_prompt
+from cotgold.readers.references import read_reference
 from cotgold.readers.replies import (
     Conversation,
     ModelOutput,
@@ -20,9 +20,12 @@ from cotgold.readers.replies import (
 )
 from cotgold.readers.samples import own_item, split_samples, unsplit_samples
 from cotgold.readers.values import as_name, as_text, says_missing, unpacked
-from schemas.files.rows import FieldFault, brief, dig, is_blank
+from schemas.files.rows import FieldFault, NotText, brief, dig, is_blank
 from schemas.record import gather_metadata
 from schemas.trace import Trace
+
+NO_COLUMN = "is missing; add it, or name its column with --map"
+"""Said of a field that no column of the record looks like."""
 
 # Every exported line has these. Its other keys are metadata, whatever they are called.
 _EXPORTED = {"id", "question_id", "model", "question", "reasoning", "response", "summarised"}
@@ -61,6 +64,10 @@ class Draft:
     """Its place among its record's samples, from 1."""
     opened_by_prompt: bool = False
     """The prompt ends in an opening marker."""
+    may_strip: str = ""
+    """How the harness may have removed the reasoning."""
+    candidates: list[Cell] = field(default_factory=list)
+    """The reference, where only its name made it so, and the other columns that could be it."""
 
     @property
     def model(self) -> str:
@@ -112,7 +119,8 @@ class _Reading:
 
     def __init__(self, record: dict[str, Any], options: Options) -> None:
         self._options = options
-        self._assignment = Assignment(record, options.columns)
+        self._assignment = Assignment(record, options.columns, has_model=bool(options.model))
+        self._layout = self._assignment.layout.name if self._assignment.layout else ""
         self._cells = self._assignment.cells
         self._unused = self._assignment.unused
         self._notes = self._assignment.notes
@@ -122,36 +130,54 @@ class _Reading:
         self._empty_reasoning: Cell | None = None
 
     def drafts(self) -> list[Draft]:
+        try:
+            return self._drafts()
+        except NotText as fault:
+            name = next((name for name, cell in self._cells.items() if cell.column == fault.field), None)
+            if name is None:
+                raise
+            # A reply's column is also that of its reasoning.
+            name = "response" if self._cells[name] == self._cells.get("response") else name
+            option = advice.part_of(Cell(fault.field, unpacked(self._cells[name]).value), name)
+            raise FieldFault(fault.field, f"{fault.message}, perhaps with {option}") from None
+
+    def _drafts(self) -> list[Draft]:
         conversation = self._conversation()
         replies, several = self._replies(conversation)
-        shared = {"question": conversation.question, **self._reference(), **self._domain()}
+        shared = {"question": conversation.question, **self._domain()}
+        if reference := read_reference(self._cells, self._metadata, self._notes):
+            shared["reference"] = reference
         columns = {name: cell.column for name, cell in self._cells.items() if name != "messages"}
         metadata = self._rest() | self._metadata
         self._check_options(conversation.question, metadata)
         drafts = []
         for i, reply in enumerate(replies):
             draft = Draft(dict(shared), dict(metadata), reply, dict(columns), self._notes)
-            draft.layout, draft.opened_by_prompt = self._assignment.layout, self._opened_by_prompt
+            draft.layout, draft.opened_by_prompt = self._layout, self._opened_by_prompt
+            draft.may_strip = self._assignment.layout.may_strip if self._assignment.layout else ""
+            draft.candidates = self._assignment.candidates if "reference" in self._cells else []
             if self._empty_reasoning and not reply.reasoning:
                 draft.columns["reasoning"] = self._empty_reasoning.column
             if several:
                 draft.sample = i + 1
                 draft.metadata = {k: own_item(k, v, i, len(replies)) for k, v in metadata.items()}
             self._add_details(draft, i, len(replies))
+            _add_tool_calls(draft, conversation)
             drafts.append(_marked(_with_defaults(draft, self._options)))
         return drafts
 
     def _conversation(self) -> Conversation:
-        found = Conversation()
+        found = chat = Conversation()
         if (cell := self._cells.get("messages")) and not is_blank(cell.value):
             messages = unpacked(cell).value
             if isinstance(messages, str):
                 as_text(cell)
-            found = read_request(messages) or read_conversation(messages)
+            found = chat = read_request(messages) or read_conversation(messages)
         asked = self._cells.get("question")
         if asked and not is_blank(asked.value):
             own = self._question(asked)
             found = replace(own, reply=found.reply or own.reply, system=own.system or found.system)
+            found.earlier, found.tool_calls = own.earlier or chat.earlier, own.tool_calls or chat.tool_calls
         elif cell and found.question:
             self._cells["question"] = cell
         if not found.question.strip():
@@ -160,17 +186,20 @@ class _Reading:
             self._metadata["system"] = found.system
         if found.earlier:
             self._metadata["earlier_turns"] = found.earlier
-            self._notes.append("only the last turn of a conversation is the trace; the rest is its metadata")
+            self._notes.append(
+                "only the last turn of a conversation is the trace; the earlier ones are kept in its "
+                "metadata, and the judge does not see them"
+            )
         if found.has_media:
             self._notes.append("the question has an image or a file, of which the judge sees nothing")
         return found
 
     def _question(self, cell: Cell) -> Conversation:
         key = name_key(cell.column)
+        self._opened_by_prompt = isinstance(cell.value, str) and bool(prompt_opens(cell.value))
         if key != "question" or not isinstance(cell.value, str):
             request = unpacked(cell).value if str(cell.value)[:2] == "[{" else cell.value
             if conversation := read_request(request):
-                self._opened_by_prompt = str(request)[-20:].rstrip().endswith("<think>")
                 if model := dig(request, "model"):
                     self._requested_model = Cell(cell.column, model)
                 return conversation
@@ -185,11 +214,17 @@ class _Reading:
         if cell:
             fault = "is empty" if is_blank(cell.value) else "holds no message from the user"
             return FieldFault(cell.column, f"{fault}; give the question")
-        if self._assignment.layout == "API response":
+        if self._layout == "API response":
             remedy = 'save each with its request, as {"request": ..., "response": ...}'
             return FieldFault("question", f"a provider's response does not hold the question; {remedy}")
-        listed = self._assignment.all.listed()
-        return FieldFault("question", f"is missing; add it, or --map question=COLUMN (there are: {listed})")
+        has_reply = self._cells.keys() & {"reasoning", "response"}
+        return self._missing("question", ["question"] if has_reply else ["question", "response"])
+
+    def _missing(self, column: str, fields: list[str]) -> FieldFault:
+        options = advice.suggestion(self._unused.rest, fields)
+        fault = f"is missing; add it, or name its column, perhaps with {options}" if options else NO_COLUMN
+        listed = advice.listed(self._assignment.record)
+        return FieldFault(column, f"{fault} (there are: {listed})")
 
     def _replies(self, conversation: Conversation) -> tuple[list[ModelOutput], bool]:
         said, thought = self._cells.get("response"), self._cells.get("reasoning")
@@ -199,6 +234,8 @@ class _Reading:
             said = self._cells["response"] = Cell((chat or self._cells["question"]).column, spoken.text)
         elif chat and chat != self._cells["question"]:
             self._metadata[chat.column] = chat.value
+        if said and not spoken:
+            said = self._without_prompt(said, conversation.question)
         if thought and not is_blank(thought.value) and not says_missing(thought.value):
             return split_samples(thought, said, self._notes)
         if said and (spoken or not thought or not is_blank(said.value)):
@@ -207,32 +244,21 @@ class _Reading:
             return ([spoken], False) if spoken else unsplit_samples(said)
         if thought:
             raise FieldFault(thought.column, "is empty; give the model's reasoning")
-        if chat:
-            raise FieldFault(chat.column, "holds no reply from the model; add it, or --map response=COLUMN")
-        remedy = f"--map reasoning=COLUMN or response=COLUMN (there are: {self._assignment.all.listed()})"
-        raise FieldFault(
-            self._options.columns.get("reasoning") or "reasoning", f"is missing; add it, or {remedy}"
-        )
+        if chat and not advice.suggestion(self._unused.rest, ["response"]):
+            raise FieldFault(chat.column, "holds no reply from the model; add it")
+        raise self._missing(self._options.columns.get("reasoning") or "reasoning", ["response"])
 
-    def _reference(self) -> dict[str, str]:
-        cell = self._cells.get("reference")
-        if not cell or is_blank(cell.value):
-            return {}
-        value = cell.value
-        if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
-            value = value[0]
-        elif isinstance(value, list):
-            value = json.dumps(value, ensure_ascii=False)
-            self._notes.append(f"{cell.column} is a list, and is read as one answer, not as alternatives")
-        text = as_text(Cell(cell.column, value))
-        if says_missing(text):
-            self._notes.append(
-                f"{cell.column} is {text!r}, which is kept as the answer; empty it if there is none"
-            )
-        # GSM8K's answers are worked solutions that end in the answer.
-        if name_key(cell.column) != "reference" and (end := re.search(r"\n#### (\S.*)\s*$", text)):
-            self._metadata["reference_solution"], text = text, end[1]
-        return {"reference": text}
+    def _without_prompt(self, said: Cell, question: str) -> Cell:
+        """Some programs decode the prompt together with the reply."""
+        asked = self._cells["question"].value
+        prompt = asked if isinstance(asked, str) else question
+
+        def own(text: Any) -> Any:
+            return without_prompt(text, prompt, question.strip()) if type(text) is str else text
+
+        return Cell(
+            said.column, list(map(own, said.value)) if isinstance(said.value, list) else own(said.value)
+        )
 
     def _check_options(self, question: str, metadata: dict[str, Any]) -> None:
         """MMLU and its like keep the options apart, and the reference may be an index into them."""
@@ -272,7 +298,7 @@ class _Reading:
         reply = draft.reply
         for name, convert in _DETAILS.items():
             cell = self._cells.get(name)
-            if cell and name in _PER_SAMPLE and draft.sample:
+            if cell and name in (*_PER_SAMPLE, "id") and draft.sample:
                 cell = unpacked(cell)
                 if isinstance(cell.value, list) and len(cell.value) == count:
                     cell = Cell(cell.column, cell.value[index])
@@ -286,6 +312,15 @@ class _Reading:
                 draft.columns.pop(name, None)
             else:
                 draft.fields[name], draft.columns[name] = convert(cell), cell.column
+
+
+def _add_tool_calls(draft: Draft, conversation: Conversation) -> None:
+    """A reply in a column of its own may repeat the last calls of the conversation."""
+    known = [(call["name"], call["arguments"]) for call in conversation.tool_calls]
+    own = [call for call in draft.reply.tool_calls if (call["name"], call["arguments"]) not in known]
+    given = unpacked(Cell("tool_calls", draft.metadata.get("tool_calls"))).value
+    if calls := [*conversation.tool_calls, *own] or (given if isinstance(given, list) else None):
+        draft.metadata["tool_calls"] = calls
 
 
 def _marked(draft: Draft) -> Draft:

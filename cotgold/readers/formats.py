@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cotgold.readers.delimited import read_delimited
-from cotgold.readers.documents import read_document, read_inspect_archive
+from cotgold.readers.documents import inner_records, read_document
+from cotgold.readers.harnesses import inspect_ai, with_run_details
 from cotgold.readers.markers import template_turns
 from cotgold.readers.xlsx import read_workbook
 from schemas.errors import InputError
@@ -47,7 +48,7 @@ class SourceFile:
     def rows(self, mapping: Mapping[str, str]) -> Iterator[Row | Problem]:
         """Raises `InputError`, naming the source, when no more can be read."""
         try:
-            yield from self._rows(mapping)
+            yield from inner_records(with_run_details(self.path, self._rows(mapping)), mapping)
         except InputError as error:
             message = str(error).replace(str(self.path), self.name)
             named = message.startswith((self.name, "Cannot read"))
@@ -69,7 +70,7 @@ class SourceFile:
             if self.format == "xlsx":
                 yield from read_workbook(path, mapping, self.notes)
             elif self.format == "Inspect log":
-                yield from read_inspect_archive(path)
+                yield from inspect_ai.read_archive(path)
             else:
                 from cotgold.readers.columnar import read_columnar
 

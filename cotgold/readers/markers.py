@@ -37,12 +37,25 @@ _MARKERS = (
 )
 _REPLY_TOKENS = re.compile(
     r"<\|(?:begin_of_solution|end_of_solution|START_RESPONSE|END_RESPONSE|im_end|endoftext|eot_id|return"
-    r"|end)\|>|<｜end▁of▁sentence｜>|<end_of_turn>|<turn\|>|</s>\s*$"
+    r"|end)\|>|<｜end▁of▁sentence｜>|<end_of_turn>|<turn\|>|</s>\s*$|\[END FINAL RESPONSE\]"
 )
 _CHANNEL = re.compile(r"<\|channel\|>(\w+)[^<]*(?:<\|constrain\|>[^<]*)?<\|message\|>")
 _CHANNEL_END = re.compile(r"<\|(?:end|return|call|start)\|>")
 # What is left of harmony's channels when a tokenizer drops the special tokens.
-_BARE_HARMONY = re.compile(r"\s*(?:assistant)?analysis(?=[A-Z\"\\])")
+_BARE_HARMONY = re.compile(
+    r"\s*(?:assistant)?analysis(?=[A-Z\"\\]|[^\W\x00-\x7f]|\d|.*assistantfinal)", re.DOTALL
+)
+# Markers that are ordinary words count only where the text starts with the opening one.
+_WORDED = tuple(
+    (re.compile(rf"\s*{opening}"), re.compile(closing, re.MULTILINE))
+    for opening, closing in (
+        (r"think *\r?\n", r"^answer *\r?$"),
+        (r"Here(?: is|'s) my thought process:", r"Here(?: is|'s) my response:"),
+        (r"Here are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]"),
+        (r"## Thinking *\r?\n", r"^## Final Response *\r?$"),
+        (r"Thinking\.\.\.\r?\n", r"^\.\.\.done thinking\."),
+    )
+)
 _SHORTEST_THOUGHT = 12
 
 _TURNS = (
@@ -52,10 +65,20 @@ _TURNS = (
     re.compile(r"<｜(User|Assistant)｜>"),
     re.compile(r"<start_of_turn>(user|model)\b"),
 )
+# What is left of a template when a tokenizer drops its special tokens: Llama 3, ChatML, Gemma.
+_BARE_TURNS = (
+    re.compile(r"(?:\A|(?<=\S)|(?<=\n))(system|user|assistant)\n\n"),
+    re.compile(r"^(system|user|assistant)(?:\n|\Z)", re.MULTILINE),
+    re.compile(r"^(user|model)(?:\n|\Z)", re.MULTILINE),
+)
+# Byte-level tokenizers show each byte as a printable character: a space as Ġ, a line end as Ċ.
+_SHOWN = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_BYTES = {256 + i: byte for i, byte in enumerate(sorted(set(range(256)) - set(_SHOWN)))}
 _TEMPLATE_START = re.compile(r"\s*(?:<[|｜]|<bos>|<s>|<start_of_turn>)")
 
 
 def split_reasoning(text: str) -> Parts:
+    text = without_token_marks(text)
     if _CHANNEL.search(text):
         return _split_channels(text)
     if bare := _BARE_HARMONY.match(text):
@@ -65,7 +88,47 @@ def split_reasoning(text: str) -> Parts:
     for markers in [opened] if opened else _MARKERS:
         if parts := _split(text, markers):
             return parts
+    for opening, closing in _WORDED:
+        if start := opening.match(text):
+            reasoning, *rest = closing.split(text[start.end() :], maxsplit=1)
+            return Parts(_clean(reasoning), _joined(rest), "both" if rest else "opening")
     return Parts("", _clean(text), "none")
+
+
+def without_token_marks(text: str) -> str:
+    """Text that was joined from tokens without being decoded. It has marks in place of all its spaces."""
+    if " " in text or "\n" in text.strip():
+        return text
+    if text.count("Ġ") + text.count("Ċ") > 1:
+        runs = re.compile(r"[!-ÿĀ-Ń]+")
+        return runs.sub(lambda run: run[0].translate(_BYTES).encode("latin-1").decode(errors="replace"), text)
+    if re.sub("<｜.*?｜>", "", text).count("▁") > 1:
+        return re.sub("(<｜.*?｜>)|▁", lambda found: found[1] or " ", text).replace("<0x0A>", "\n")
+    return text
+
+
+def without_prompt(text: str, prompt: str, question: str) -> str:
+    """The model's own part of a text that was decoded together with its prompt."""
+    rest = text.removeprefix(prompt)
+    if rest != text and (opening := prompt_opens(prompt)):
+        return opening + rest
+    if question not in text or opens_with_marker(text):
+        return text
+    turns = template_turns(text)
+    asked = [i for i, turn in enumerate(turns) if turn["role"] == "user" and question in turn["content"]]
+    if asked and (said := [turn["content"] for turn in turns[asked[-1] + 1 :]]):
+        return "\n".join(said)
+    # Only a role's name may stand between the question and the marker.
+    after = text.partition(question)[2]
+    starts = [start for markers in _MARKERS for start in _places(after[:60], markers.opening)]
+    before = text.partition(question)[0]
+    return after[min(starts) :] if starts and split_reasoning(before).marking != "opening" else text
+
+
+def prompt_opens(prompt: str) -> str:
+    """The opening marker that a prompt ends in, if any."""
+    end = prompt[-40:].rstrip()
+    return next((m.opening for m in _MARKERS if m.in_template and end.endswith(m.opening)), "")
 
 
 def opens_with_marker(text: str) -> bool:
@@ -74,12 +137,14 @@ def opens_with_marker(text: str) -> bool:
 
 def template_turns(text: str) -> list[dict[str, str]]:
     """The messages of a conversation that a chat template has rendered; none for other text."""
-    if not _TEMPLATE_START.match(text):
+    bare = text.startswith(("system\n", "user\n"))
+    if not (bare or _TEMPLATE_START.match(text)):
         return []
-    for pattern in _TURNS:
-        pieces = pattern.split(text)[1:]
+    for pattern in _BARE_TURNS if bare else _TURNS:
+        lead, *pieces = pattern.split(text)
         turns = [(role.lower(), content) for role, content in zip(pieces[::2], pieces[1::2], strict=True)]
-        if any(role == "user" for role, _ in turns):
+        roles = {role for role, _ in turns}
+        if "user" in roles and not (bare and (lead or not roles & {"assistant", "model"})):
             # A prompt ends by opening the model's turn.
             if turns[-1][1].strip() in ("", "<think>"):
                 turns.pop()

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cotgold.readers.markers import Marking, opens_with_marker, split_reasoning, template_turns
-from schemas.files.rows import FieldFault, brief, dig, is_blank, objects
+from cotgold.readers.tool_calls import ToolCall, calls_in, calls_in_text, is_result
+from schemas.files.rows import FieldFault, NotText, brief, dig, is_blank, objects
 
 _ROLES = {
     **dict.fromkeys(("user", "human", "prompter"), "user"),
@@ -48,6 +49,7 @@ class ModelOutput:
     finish_reason: Any = None
     model: Any = None
     reasoning_tokens: Any = None
+    tool_calls: list[ToolCall] = field(default_factory=list)
 
 
 @dataclass
@@ -57,8 +59,10 @@ class Conversation:
     question: str = ""
     reply: ModelOutput | None = None
     system: str = ""
-    earlier: list[dict[str, str]] = field(default_factory=list)
+    earlier: list[dict[str, Any]] = field(default_factory=list)
     has_media: bool = False
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    """Those that follow the question."""
 
 
 def is_placeholder(reasoning: str) -> bool:
@@ -80,7 +84,8 @@ def read_conversation(messages: Any) -> Conversation:
     asked = [i for i, turn in enumerate(turns) if _role(turn) == "user" and not _is_tool_result(turn)]
     answered = [i for i, turn in enumerate(turns) if _role(turn) == "assistant"]
     if not asked:
-        return Conversation(reply=_from_turns([turns[i] for i in answered]) if answered else None)
+        reply = _from_turns([turns[i] for i in answered]) if answered else None
+        return Conversation(reply=reply, tool_calls=_calls(turns))
     last = max((i for i in asked if answered and i < answered[-1]), default=asked[-1])
     first = last
     while first - 1 in asked:
@@ -90,12 +95,9 @@ def read_conversation(messages: Any) -> Conversation:
         question="\n\n".join(_from_message(turn, split=False).text for turn in turns[first : last + 1]),
         reply=_from_turns(replies) if replies else None,
         system="\n\n".join(_from_message(t, split=False).text for t in turns if _role(t) == "system"),
-        earlier=[
-            {"role": _role(turn), "content": _from_message(turn, split=_role(turn) != "user").text}
-            for turn in turns[:first]
-            if _role(turn) in ("user", "assistant")
-        ],
+        earlier=[_earlier(turn) for turn in turns[:first] if _role(turn) != "system"],
         has_media=any(_is_media(block) for turn in turns[first : last + 1] for block in _blocks(turn)),
+        tool_calls=_calls(turns[last + 1 :]),
     )
 
 
@@ -116,7 +118,7 @@ def read_request(request: Any) -> Conversation | None:
 
 def is_samples(value: Any) -> bool:
     """A list of replies, as against the messages or content blocks of one."""
-    if not isinstance(value, list) or is_conversation(value):
+    if not isinstance(value, list) or is_conversation(value) or _has_tool_turn(value):
         return False
     return not any(item.get("type") not in (None, "message") or "thought" in item for item in objects(value))
 
@@ -130,10 +132,10 @@ def read_replies(value: Any, column: str) -> list[ModelOutput]:
     if is_samples(value):
         return [reply for item in value for reply in read_replies(item, column)]
     if isinstance(value, list):
-        reply = (
-            read_conversation(value).reply if is_conversation(value) else _from_message({"content": value})
-        )
-        return [reply or ModelOutput()]
+        if not is_conversation(value) and not _has_tool_turn(value):
+            return [_from_message({"content": value})]
+        talk = read_conversation(value)
+        return [replace(talk.reply or ModelOutput(), tool_calls=talk.tool_calls)]
     if not isinstance(value, dict):
         return [ModelOutput(text=str(getattr(value, "text", value)))]
     if value.get("error"):
@@ -161,11 +163,7 @@ def _from_response(body: dict[str, Any], column: str) -> list[ModelOutput]:
     if isinstance(body.get("output"), list):
         return [_from_message({"content": body["output"]})]
     if not body.keys() & {"content", "text", "value", "parts", "response", *_REASONING_KEYS}:
-        raise FieldFault(
-            column,
-            f"is an object with no reply that is known here (it has {brief(', '.join(body), 60)}); "
-            f"name the text with --map response={column}.KEY",
-        )
+        raise NotText(column, body)
     return [_from_message(body)]
 
 
@@ -175,7 +173,18 @@ def _finish_reason(body: dict[str, Any]) -> Any:
 
 
 def _from_text(text: str) -> ModelOutput:
-    return ModelOutput(*split_reasoning(text))
+    return ModelOutput(*split_reasoning(text), tool_calls=calls_in_text(text))
+
+
+def _calls(turns: list[dict[str, Any]]) -> list[ToolCall]:
+    return calls_in((_role(turn), turn) for turn in turns)
+
+
+def _earlier(turn: dict[str, Any]) -> dict[str, Any]:
+    """A turn that calls a tool or answers a call is kept as it is."""
+    if _role(turn) not in ("user", "assistant") or _is_tool_result(turn) or _calls([turn]):
+        return turn
+    return {"role": _role(turn), "content": _from_message(turn, split=_role(turn) != "user").text}
 
 
 def _from_turns(turns: list[dict[str, Any]]) -> ModelOutput:
@@ -192,7 +201,7 @@ def _from_turns(turns: list[dict[str, Any]]) -> ModelOutput:
 
 
 def _from_message(message: dict[str, Any], split: bool = True) -> ModelOutput:
-    reply = ModelOutput()
+    reply = ModelOutput(tool_calls=calls_in([("assistant", message)]))
     thoughts: list[str] = []
     texts: list[str] = []
     for block in _blocks(message):
@@ -275,7 +284,11 @@ def _typed(turn: dict[str, Any]) -> dict[str, Any]:
 
 def _is_tool_result(message: dict[str, Any]) -> bool:
     blocks = _blocks(message)
-    return bool(blocks) and all(b.get("type") == "tool_result" or b.get("functionResponse") for b in blocks)
+    return bool(blocks) and all(map(is_result, blocks))
+
+
+def _has_tool_turn(value: list[Any]) -> bool:
+    return any(_role(turn) == "tool" for turn in objects(value))
 
 
 def _is_media(block: dict[str, Any]) -> bool:

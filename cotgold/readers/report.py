@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from schemas.errors import InputError
 from schemas.files.rows import Problem
 from schemas.result import Summarised
+from schemas.trace import Trace
 
 _COUNTS = ("stored", "updated", "unchanged", "skipped")
 
@@ -42,6 +43,8 @@ class SourceReport:
     """One for each skipped record."""
     error: str | None = None
     """Why the source could not be used, or not to its end."""
+    readable: int = 0
+    """The traces that were read, whatever became of them."""
 
     @property
     def skipped(self) -> int:
@@ -66,6 +69,7 @@ class SourceReport:
             "format": self.format,
             "columns": self.columns,
             **{name: getattr(self, name) for name in _COUNTS},
+            **({"readable": self.readable} if self.readable else {}),
             "problems": [problem._asdict() for problem in self.problems],
             "error": self.error,
         }
@@ -79,6 +83,8 @@ class ImportReport(Summarised):
     """Of the records that are now in the workspace, each once, in the order read."""
     raters: list[str] = field(default_factory=list)
     """The names that annotations were stored under."""
+    preview: list[Trace] | None = None
+    """Of a preview, which stores nothing: the first traces, as they would be stored."""
 
     _shown: ClassVar = ("stored", "updated", "unchanged", "skipped", "warnings")
 
@@ -104,6 +110,7 @@ class ImportReport(Summarised):
             "sources": [source.to_json() for source in self.sources],
             **({"raters": self.raters} if self.raters else {}),
             "warnings": self.warnings,
+            **({} if self.preview is None else {"preview": [trace.to_exchange() for trace in self.preview]}),
         }
 
     def raise_if_unusable(self) -> None:

@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from cotgold.readers.columns import Cell, name_key
-from cotgold.readers.markers import opens_with_marker, split_reasoning
+from cotgold.readers.columns import Cell, map_option, name_key
+from cotgold.readers.markers import opens_with_marker, split_reasoning, without_token_marks
 from cotgold.readers.replies import ModelOutput, is_samples, read_replies
+from cotgold.readers.tool_calls import calls_in_text
 from cotgold.readers.values import as_text, unpacked
 from schemas.files.rows import FieldFault, brief, is_blank
 
@@ -61,28 +62,28 @@ def _is_packed(text: str) -> bool:
 def _pair(thought: Cell, said: Cell, notes: list[str]) -> ModelOutput:
     if not isinstance(thought.value, str | None):
         raise FieldFault(thought.column, f"{brief(thought.value)} is not text; give the reasoning as text")
-    reasoning = as_text(thought)
+    reasoning = without_token_marks(as_text(thought))
     if isinstance(said.value, dict):
         reply = read_replies(said.value, said.column)[0]
         return replace(reply, reasoning=reasoning, marking="none", withheld=False)
-    reply = ModelOutput(reasoning, as_text(said))
+    reply = ModelOutput(reasoning, without_token_marks(as_text(said)))
+    calls = calls_in_text(reply.text)
     if opens_with_marker(reasoning) and name_key(thought.column) == "reasoning":
         notes.append(
             f"{thought.column} starts with a marker and is kept whole, as offsets hang on it; to split it, "
-            f"import with --map response={thought.column} into a new workspace"
+            f"import into a new workspace with {map_option('response', thought.column)}"
         )
     elif opens_with_marker(reasoning):
         parts = split_reasoning(reasoning)
         reply = ModelOutput(
             parts.reasoning, reply.text or parts.reply, "both" if reply.text else parts.marking
         )
-    if opens_with_marker(reply.text):
-        parts = split_reasoning(reply.text)
-        if parts.reasoning == reply.reasoning.strip():
-            reply.text = parts.reply
-        elif parts.reasoning:
-            notes.append(
-                f"{said.column} holds other reasoning than {thought.column}, which is the one taken; "
-                "for the other, import with --map reasoning= into a new workspace"
-            )
-    return reply
+    parts = split_reasoning(reply.text)
+    if parts.reasoning and parts.reasoning == reply.reasoning.strip():
+        reply.text = parts.reply
+    elif parts.reasoning and opens_with_marker(reply.text):
+        notes.append(
+            f"{said.column} holds other reasoning than {thought.column}, which is the one taken; "
+            "for the other, import into a new workspace with --map reasoning="
+        )
+    return replace(reply, tool_calls=calls)

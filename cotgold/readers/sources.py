@@ -11,9 +11,9 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from difflib import get_close_matches
 from pathlib import Path
 
-from cotgold.readers.documents import evalscope_twin
 from cotgold.readers.file_names import DATA_FILE, HUB_PREFIX, NOT_DATA, release_refusal
 from cotgold.readers.formats import SourceFile
+from cotgold.readers.harnesses import evalscope
 from release.manifest import MANIFEST
 from schemas.errors import InputError
 from schemas.protocols import Progress, no_progress
@@ -131,7 +131,7 @@ def _holds_data(path: Path) -> bool:
     if path.suffix == ".txt" and path.is_file():
         with path.open("rb") as file:
             return file.read(2) == b"<|"
-    return bool(DATA_FILE.fullmatch(path.name)) and not evalscope_twin(path, "predictions")
+    return bool(DATA_FILE.fullmatch(path.name)) and not evalscope.twin(path, "predictions")
 
 
 def _stop(error: OSError) -> None:

@@ -1,4 +1,7 @@
-"""A first pass over the sources, for what no single record shows. It keeps no text but batch requests."""
+"""A first pass over the sources, for what no single record shows.
+
+It keeps no text but the requests of batches, and the problems that replies name by their id.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -7,16 +10,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotgold.readers.columns import Columns
+from cotgold.readers.columns import known_fields
 from cotgold.readers.drafts import Draft, Options, read_drafts
 from cotgold.readers.formats import SourceFile
-from cotgold.readers.harnesses import batch_request, is_batch_reply
+from cotgold.readers.harnesses.services import batch_request, is_batch_reply
 from cotgold.readers.identity import question_key, same_sample, sample_marks
+from cotgold.readers.paths import find
+from cotgold.readers.reference_check import Choice, ReferenceCheck
+from cotgold.readers.references import code_tests
 from schemas.errors import InputError
 from schemas.files.rows import FieldFault, Problem, Row
 from schemas.protocols import Progress
 from schemas.record import storable
 from schemas.trace import Trace
+
+_PROBLEM_COLUMNS = {
+    *("task_id", "prompt", "text", "entry_point", "canonical_solution", "code", "source_file"),
+    *("test", "test_list", "test_imports", "test_setup_code", "challenge_test_list"),
+}
 
 
 class _Use(NamedTuple):
@@ -42,10 +53,12 @@ class Findings:
     records: int = 0
     requests: int = 0
     """Lines of a batch's input."""
+    problems: int = 0
+    """Coding problems with their tests and no reply."""
     mapped: set[str] = field(default_factory=set)
     """The columns named by `--map` that some record has."""
-    columns: str = ""
-    """Those of the first record."""
+    first: dict[str, Any] = field(default_factory=dict)
+    """The first record, while it lacks a column that `--map` names."""
     ids_number_questions: bool = False
     longest_unopened: Counter[str] = field(default_factory=Counter)
     """By model, the longest reasoning that has a closing marker and no opening one."""
@@ -60,6 +73,10 @@ class Survey:
         self._options = options
         self._requests: dict[str, dict[Path, dict[str, Any]]] = {}
         self._answered: set[tuple[str, Path]] = set()
+        self._problems: dict[str, tuple[Path, dict[str, Any]]] = {}
+        self._references = ReferenceCheck()
+        self.used_problems: set[Path] = set()
+        """The files of problems whose tests some reply has taken."""
 
     def run(self, stored: Callable[[Iterable[str]], Iterable[Trace]], progress: Progress) -> None:
         """`stored` gives the workspace's traces of some ids."""
@@ -69,6 +86,7 @@ class Survey:
             findings = self.findings[source.path]
             for draft in self._drafts(source, findings):
                 self._note_markers(draft, findings)
+                self._references.add(source.path, draft)
                 if given := draft.fields.get("id"):
                     text = hash(storable(draft.reply.reasoning or draft.reply.text))
                     use = _Use(question_key(draft), draft.model, sample_marks(draft.metadata), text)
@@ -88,10 +106,16 @@ class Survey:
                     held
                 )
 
+    def choice(self, source: SourceFile) -> Choice:
+        """What the replies and their grades show about the source's reference."""
+        return self._references.choice(source.path)
+
     def joined(self, record: Any, source: SourceFile) -> Any:
-        """A line of a batch's output with its request."""
-        if not isinstance(record, dict) or not is_batch_reply(record):
+        """A line of a batch's output with its request, or a program with its problem."""
+        if not isinstance(record, dict):
             return record
+        if not is_batch_reply(record):
+            return self._with_problem(record) if self._problems else record
         name = str(record["custom_id"])
         inputs = self._requests.get(name, {})
         beside = {path: request for path, request in inputs.items() if path.parent == source.path.parent}
@@ -111,6 +135,19 @@ class Survey:
         names = (name for name, inputs in self._requests.items() if source.path in inputs)
         return [name for name in names if (name, source.path) not in self._answered]
 
+    def _with_problem(self, record: dict[str, Any]) -> dict[str, Any]:
+        # OpenCompass writes the problem's id as the gold answer.
+        name = str(record.get("task_id", record.get("gold")))
+        if name not in self._problems or code_tests(record):
+            return record
+        path, problem = self._problems[name]
+        self.used_problems.add(path)
+        asks = "origin_prompt" in record or known_fields(record, self._options.columns) & {
+            "question",
+            "messages",
+        }
+        return {key: value for key, value in problem.items() if not (asks and key == "prompt")} | record
+
     def _drafts(self, source: SourceFile, findings: Findings) -> Iterator[Draft]:
         # Faults are reported by the second pass.
         with suppress(InputError):
@@ -123,6 +160,10 @@ class Survey:
                 record = row.value
                 if isinstance(record, dict):
                     self._note_columns(record, findings)
+                    if problem := _problem(record):
+                        findings.problems += 1
+                        self._problems[str(record["task_id"])] = source.path, problem
+                        continue
                 # A batch's input may come later, and the markers in its replies do not depend on it.
                 if isinstance(record, dict) and "custom_id" in record and is_batch_reply(record):
                     record = {"request": "?"} | record
@@ -130,10 +171,12 @@ class Survey:
                     yield from read_drafts(record, self._options)
 
     def _note_columns(self, record: dict[str, Any], findings: Findings) -> None:
-        findings.columns = findings.columns or Columns(record).listed()
-        for column in set(self._options.columns.values()) - findings.mapped:
-            if not column or is_batch_reply(record) or Columns(record).take_path(column):
-                findings.mapped.add(column)
+        wanted = set(self._options.columns.values())
+        for column in wanted - findings.mapped:
+            with suppress(FieldFault):
+                if not column or is_batch_reply(record) or find(record, column):
+                    findings.mapped.add(column)
+        findings.first = {} if wanted <= findings.mapped else findings.first or record
 
     @staticmethod
     def _note_markers(draft: Draft, findings: Findings) -> None:
@@ -142,6 +185,16 @@ class Survey:
             findings.longest_unopened[draft.model] = longest
         elif draft.reply.marking != "none":
             findings.opens_itself.add(draft.model)
+
+
+def _problem(record: dict[str, Any]) -> dict[str, Any] | None:
+    """The question and the tests of a line of HumanEval or MBPP, which has these columns and no others."""
+    if "task_id" not in record or not record.keys() <= _PROBLEM_COLUMNS or not code_tests(record):
+        return None
+    tests = {
+        name: value for name, value in record.items() if name.startswith("test") or name == "entry_point"
+    }
+    return {"prompt": record.get("prompt", record.get("text")), **tests}
 
 
 def _rows(rows: Iterable[Row | Problem]) -> Iterator[Row]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from cotgold.readers.advice import suggestion
 from cotgold.readers.columns import known_fields, name_key, names_a_question
 from schemas.errors import InputError
 from schemas.files.rows import Problem, Row, brief, is_blank
@@ -44,7 +45,7 @@ def read_table(
     numbered = {int(column) for column in mapping.values() if column.isdecimal() and len(column) < 6}
     if header_score(header.cells, mapping) < (2 if numbered else 1):
         if not numbered:
-            raise NoHeader(_no_header(top))
+            raise NoHeader(_no_header(top, mapping))
         header = header if _looks_like_names(header.cells) else None
         if header:
             notes.append(f"{header.where} is taken for a header, and is not imported")
@@ -98,16 +99,20 @@ def _looks_like_names(cells: Sequence[Any]) -> bool:
     return all(is_blank(cell) or _NAME.fullmatch(str(cell)) for cell in cells)
 
 
-def _no_header(top: list[TableLine]) -> str:
-    cells = max(top[:5], key=lambda line: sum(not is_blank(cell) for cell in line.cells)).cells
-    if _looks_like_names(cells):
-        names = ", ".join(filter(None, _names(cells)))
-        return (
-            f"no column is known as the question (there are: {names}). Name the columns, as in "
-            "--map question=COLUMN --map response=COLUMN."
+def _no_header(top: list[TableLine], mapping: Mapping[str, str]) -> str:
+    widest = max(top[:5], key=lambda line: sum(not is_blank(cell) for cell in line.cells))
+    if _looks_like_names(widest.cells):
+        names = _names(widest.cells)
+        cells = top[min(top.index(widest) + 1, len(top) - 1)].cells
+        lead = f"no column is known as the question (there are: {', '.join(filter(None, names))}). Name them"
+    else:
+        cells, names = widest.cells, [str(i + 1) for i in range(len(widest.cells))]
+        shown = (f"{i}={brief(cell, 20)}" for i, cell in enumerate(cells[:40], 1) if not is_blank(cell))
+        lead = (
+            f"no row is a header that names the question. A row holds {', '.join(shown)}. Add a header, or "
+            "give the columns by number"
         )
-    shown = ", ".join(f"{i}={brief(cell, 20)}" for i, cell in enumerate(cells[:20], 1) if not is_blank(cell))
-    return (
-        f"no row is a header that names the question. A row holds {shown}. Add a header, or give the "
-        "columns by number, as in --map question=1 --map response=2."
-    )
+    has_reply = known_fields(names, mapping) & {"reasoning", "response"}
+    free = {name: cell for name, cell in zip(names, cells, strict=False) if not known_fields([name], mapping)}
+    options = suggestion(free, ["question"] if has_reply else ["question", "response"])
+    return f"{lead}, perhaps with {options} as options." if options else f"{lead} with --map."

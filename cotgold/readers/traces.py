@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from cotgold.readers.columns import USUAL_NAMES, Cell, Columns, name_key
+from cotgold.readers import advice
+from cotgold.readers.columns import USUAL_NAMES, Cell, Columns, map_option, name_key
 from cotgold.readers.drafts import Draft, Options, read_drafts
 from cotgold.readers.formats import SourceFile
-from cotgold.readers.harnesses import batch_request
+from cotgold.readers.harnesses.services import batch_request
 from cotgold.readers.identity import made_id
 from cotgold.readers.report import Notes
 from cotgold.readers.survey import Survey
@@ -20,11 +21,11 @@ from schemas.files.rows import FieldFault, Problem
 from schemas.record import field_faults
 from schemas.trace import Trace
 
-_NO_REFERENCE = (
-    "no reference, so answers cannot be checked; if a column holds one, import with --map reference=COLUMN "
-    "before judging"
+_NO_REASONING = "the reply has no reasoning part"
+_USED_TOOLS = (
+    "the trace has tool calls; they are kept in its metadata with their results, but the judge does not see "
+    "them, so it is ranked apart"
 )
-_NO_REASONING = "the reply has no reasoning part; to judge the reply itself, add --use-reply"
 
 
 class Found(NamedTuple):
@@ -46,15 +47,24 @@ class TraceReader:
         self._findings = survey.findings[source.path]
         self._notes = notes
         self._alike: Counter[str] = Counter()
+        self._reference_hint = ""
 
     def __iter__(self) -> Iterator[Found | Problem]:
         # A misspelt reference column must not leave every trace stored without one.
         for name, column in self._options.columns.items():
-            if self._findings.columns and column not in self._findings.mapped:
+            if (first := self._findings.first) and column not in self._findings.mapped:
+                near = advice.nearest(first, name, column)
                 raise InputError(
-                    f"{self.source.name} has no column {column!r} for --map {name}={column}. "
-                    f"It has: {self._findings.columns}."
+                    f"{self.source.name} has no column {column!r} to read the {name} from. "
+                    + (f"Did you mean {near} instead? " if near else "")
+                    + f"It has: {advice.listed(first)}."
                 )
+        choice = self._survey.choice(self.source)
+        if choice.refusal:
+            raise InputError(f"{self.source.name}: {choice.refusal}")
+        if choice.note:
+            self._notes.add(choice.note, self.source.name)
+        options = replace(self._options, columns={**choice.columns, **self._options.columns})
         for row in self.source.rows(self._options.columns):
             if isinstance(row, Problem):
                 yield row
@@ -62,7 +72,7 @@ class TraceReader:
             if batch_request(row.value):
                 continue
             try:
-                drafts = read_drafts(self._survey.joined(row.value, self.source), self._options)
+                drafts = read_drafts(self._survey.joined(row.value, self.source), options)
             except FieldFault as fault:
                 yield fault.at(row.where)
                 continue
@@ -74,15 +84,25 @@ class TraceReader:
                     yield fault.at(where)
         for note in dict.fromkeys(self.source.notes):
             self._notes.add(note, self.source.name)
-        if self.columns and not self.columns.keys() & {"reference", "tests"}:
-            self._notes.add(_NO_REFERENCE, self.source.name)
+        checked = self.columns.keys() & {"reference", "accepted_answers", "tests"}
+        if self.columns and not checked and "reference" not in options.columns:
+            self._notes.add(
+                f"no reference, so answers cannot be checked{self._reference_hint}", self.source.name
+            )
 
     def _found(self, draft: Draft, where: str) -> Found:
         notes = [*draft.notes, *self._settle_reasoning(draft)]
         former = self._settle_id(draft, notes)
         trace = _checked(draft)
+        if not self.columns:
+            cell = None if draft.layout else advice.named_like(draft.metadata, "reference")
+            self._reference_hint = _hint("reference", cell) or "; if a column holds one, name it with --map"
         if trace.model == "unknown":
-            notes.append("no model is named, so it is `unknown`; import again with --model NAME to name it")
+            cell = advice.named_like({k: v for k, v in draft.metadata.items() if _is_name(v)}, "model")
+            hint = _hint("model", cell) or "; import again with --model NAME to name it"
+            notes.append(f"no model is named, so it is `unknown`{hint}")
+        if trace.used_tools:
+            notes.append(_USED_TOOLS)
         self._record(draft, notes, where)
         return Found(where, trace, former)
 
@@ -105,10 +125,7 @@ class TraceReader:
                 "the reply stops before the marker that ends this model's reasoning, so it counts as cut off"
             ]
         if not self._options.use_reply:
-            elsewhere = ", or if another column holds it, --map reasoning=COLUMN"
-            raise FieldFault(
-                column, _NO_REASONING + (elsewhere if draft.metadata and not draft.layout else "")
-            )
+            raise FieldFault(column, f"{_NO_REASONING}; {_where_reasoning_is(draft)}")
         reply.reasoning = reply.text
         draft.metadata["reasoning_is_reply"] = True
         return ["the reply has no reasoning part, and is judged itself"]
@@ -120,6 +137,9 @@ class TraceReader:
         """
         longest = self._findings.longest_unopened[draft.model]
         if draft.reply.marking != "none" or not (longest or draft.opened_by_prompt):
+            return False
+        # With no finished reasoning in the file, it is likelier that the harness stripped all of it.
+        if draft.may_strip and not longest and draft.model not in self._findings.opens_itself:
             return False
         if reason := draft.fields.get("finish_reason"):
             return Trace(question="?", reasoning="?", finish_reason=str(reason)).cut_off
@@ -163,6 +183,30 @@ class TraceReader:
                 self.columns[name].append(column)
         for note in notes:
             self._notes.add(note, self.source.name, where)
+
+
+def _hint(field: str, cell: Cell | None) -> str:
+    if not cell:
+        return ""
+    return f"; if {cell.column} holds it, import again before judging with {map_option(field, cell.column)}"
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str) and len(value) < 100
+
+
+def _where_reasoning_is(draft: Draft) -> str:
+    """The remedy for a reply with no reasoning. Judging the reply itself is the last resort."""
+    rest = {} if draft.layout else draft.metadata
+    if cell := advice.marked_column(rest):
+        return f"{cell.column} has one: import with {map_option('response', cell.column)}"
+    texts = {name: value for name, value in rest.items() if isinstance(value, str) and " " in value}
+    longest = max((Cell(*item) for item in texts.items()), key=lambda cell: len(cell.value), default=None)
+    cell = advice.named_like(rest, "reasoning")
+    cell = cell if cell and isinstance(cell.value, str) else longest
+    other = f"if {cell.column} holds it, import with {map_option('reasoning', cell.column)}" if cell else ""
+    use_reply = "if the model has none, add --use-reply to judge the reply itself"
+    return "; ".join(filter(None, [draft.may_strip, other, use_reply]))
 
 
 def _checked(draft: Draft) -> Trace:

@@ -4,12 +4,12 @@ import ast
 import json
 import re
 import warnings
-from typing import Any, get_args
+from typing import Any, Self, get_args
 from unicodedata import normalize
 
 from cotgold.readers.columns import Cell, name_key
 from schemas.files.json_stream import Typed, check_depth, parse_json
-from schemas.files.rows import FieldFault, Spoiled, brief, is_blank
+from schemas.files.rows import FieldFault, NotText, Spoiled, brief, is_blank
 from schemas.taxonomy import Domain
 
 _DOMAINS = {
@@ -24,7 +24,27 @@ _TRUTH = {
     **dict.fromkeys(("false", "no", "n", "f", "0", "0.0"), False),
 }
 _NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d{1,20}|,\d{1,2})?([eE][-+]?\d{1,2})?")
+_GRADES = {
+    **dict.fromkeys(("correct", "right", "pass", "passed"), True),
+    **dict.fromkeys(("incorrect", "wrong", "fail", "failed"), False),
+}
+_LOCAL_NUMBER = re.compile(
+    r"[-+−]?(?:\d+,\d+|\d{1,3}(?:[ \u00a0\u202f'’]\d{3})+(?:,\d+)?"
+    r"|\d{1,3}(?:\.\d{3})+,\d+|\d{1,3}(?:\.\d{3}){2,})"
+)
 _LONGEST_LITERAL = 5_000_000
+
+
+class LocalNumber(str):
+    """A number as much of the world types it, such as `2,5` or `1 200`."""
+
+    @classmethod
+    def read(cls, text: str) -> Self | None:
+        return cls(text) if len(text) < 40 and _LOCAL_NUMBER.fullmatch(text) else None
+
+    @property
+    def plain(self) -> str:
+        return re.sub(r"[^\d,+−-]", "", self).replace(",", ".")
 
 
 def says_missing(value: Any) -> bool:
@@ -45,9 +65,7 @@ def as_text(cell: Cell) -> str:
     if is_blank(value):
         return ""
     if isinstance(value, dict | list):
-        kind, step = ("an object", "KEY") if isinstance(value, dict) else ("a list", "0")
-        message = f"is {kind} where text is wanted; name a part of it, as in --map FIELD={cell.column}.{step}"
-        raise FieldFault(cell.column, message)
+        raise NotText(cell.column, value)
     return value.text if isinstance(value, Typed) else json.dumps(value)
 
 
@@ -64,6 +82,11 @@ def as_domain(text: str) -> str | None:
 
 def as_truth(value: Any) -> bool | None:
     return _TRUTH.get(str(value).strip().lower())
+
+
+def as_grade(value: Any) -> bool | None:
+    """Whether a source calls an answer right; None for a partial score."""
+    return _GRADES.get(str(value).strip().lower(), as_truth(value))
 
 
 def as_flag(cell: Cell) -> bool:

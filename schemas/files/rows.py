@@ -34,6 +34,15 @@ class FieldFault(Exception):
         return Problem(where, self.field, self.message)
 
 
+class NotText(FieldFault):
+    """A field's column holds a list or an object. Whoever knows the field says which part to name."""
+
+    def __init__(self, column: str, value: Any) -> None:
+        kind = "an object" if isinstance(value, dict) else "a list"
+        super().__init__(column, f"is {kind} where text is wanted; name a part of it")
+        self.value = value
+
+
 class Spoiled(str):
     """A cell whose value was lost. It spoils its record only if a field is read from it."""
 
