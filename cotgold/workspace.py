@@ -133,17 +133,19 @@ class Workspace:
         license: str | None = None,
         use_reply: bool = False,
         encoding: str | None = None,
+        preview: bool = False,
     ) -> ImportReport:
         """Store the traces in files, folders or `hf:` datasets. Skipped records are in the report.
 
         `columns` names the column of each field that has no usual name. `model`, `domain` and `license` fill
-        what a record lacks. With `use_reply`, a reply with no reasoning part is judged itself.
+        what a record lacks. With `use_reply`, a reply with no reasoning part is judged itself. With
+        `preview` nothing is stored, and the report's `preview` holds the first traces.
         """
         from cotgold.importing.traces import import_traces
         from cotgold.readers.drafts import Options
 
         options = Options(columns or {}, model, domain, license, use_reply)
-        return import_traces(self._store, sources, options, encoding, self._progress)
+        return import_traces(self._store, sources, options, encoding, self._progress, preview)
 
     def add_traces(self, traces: Iterable[Trace]) -> None:
         """Store traces made in Python. If some clash with stored ones, the rest are kept and it raises."""

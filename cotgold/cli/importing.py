@@ -1,5 +1,6 @@
 """`import` and `import-labels`, and the options and summary that `run` shares."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from cotgold.cli.common import (
     say,
 )
 from schemas.errors import InputError
+from schemas.wording import counted
 
 if TYPE_CHECKING:
     from cotgold.readers.report import ImportReport, SourceReport
@@ -27,6 +29,7 @@ commands = typer.Typer()
 
 _SHOWN_ALIKE = 10
 _SHOWN = 50
+_END_CHARS = 70
 
 SourcesArgument = Annotated[
     list[str],
@@ -73,6 +76,10 @@ def import_command(
     license: LicenseOption = None,
     use_reply: UseReplyOption = False,
     encoding: EncodingOption = None,
+    preview: Annotated[
+        bool,
+        typer.Option("--preview", help="Show the first traces as they would be stored, and store nothing."),
+    ] = False,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -133,6 +140,9 @@ def print_import_report(report: "ImportReport", noun: str = "trace") -> None:
         _note_problems(source)
     for warning in report.warnings:
         note(f"Warning: {warning}")
+    if report.preview is not None:
+        _print_preview(report)
+        return
     used = [source for source in report.sources if source.stored + source.updated + source.unchanged]
     shown = None
     for source in used:
@@ -143,6 +153,26 @@ def print_import_report(report: "ImportReport", noun: str = "trace") -> None:
     if used or report.skipped:
         under = f" by {', '.join(report.raters)}" if report.raters else ""
         say(f"{noun.capitalize()}s{under}: {_counts(report, zeros=True)}.")
+
+
+def _print_preview(report: "ImportReport") -> None:
+    used = [source for source in report.sources if source.readable]
+    for columns in dict.fromkeys(map(_columns, used)):
+        say(f"Columns: {columns}")
+    for trace in report.preview or ():
+        say()
+        for name, value in trace.to_exchange().items():
+            say(f"{name + ':':<17} {_shortened(value)}")
+    readable = counted(sum(source.readable for source in used), "trace")
+    say(f"\nPreview: {readable} can be read, and {report.skipped:,} would be skipped. Nothing was stored.")
+
+
+def _shortened(value: object) -> str:
+    """On one line. Both ends of a long text show whether it was split at the right places."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if len(text) > 3 * _END_CHARS:
+        text = f"{text[:_END_CHARS]} [{len(text) - 2 * _END_CHARS:,} more characters] {text[-_END_CHARS:]}"
+    return text.replace("\n", "\\n") or "(empty)"
 
 
 def _printer(noun: str, as_json: bool) -> Callable[["ImportReport"], None]:
@@ -176,12 +206,12 @@ def _note_problems(source: "SourceReport") -> None:
         note(f"Skipped {len(problems) - shown:,} more in {source.source}; --json lists them all.")
 
 
-def _counts(counted: "ImportReport | SourceReport", zeros: bool = False) -> str:
+def _counts(part: "ImportReport | SourceReport", zeros: bool = False) -> str:
     counts = {
-        "stored": counted.stored,
-        "updated": counted.updated,
-        "already there": counted.unchanged,
-        "skipped": counted.skipped,
+        "stored": part.stored,
+        "updated": part.updated,
+        "already there": part.unchanged,
+        "skipped": part.skipped,
     }
     return ", ".join(f"{n:,} {what}" for what, n in counts.items() if n or (zeros and what != "updated"))
 
