@@ -83,7 +83,9 @@ def part_of(cell: Cell, field: str) -> str:
 
 
 def _may_be_a_reply(cell: Cell) -> bool:
-    return _likeness(cell, "reference") < 2 and (len(_text(cell).split()) > 3 or bool(_likeness(cell, "response")))
+    return _likeness(cell, "reference") < 2 and (
+        len(_text(cell).split()) > 3 or bool(_likeness(cell, "response"))
+    )
 
 
 def _leaves_of(cell: Cell) -> list[Cell]:

@@ -8,7 +8,7 @@ from cotgold.readers.columns import Cell
 from cotgold.readers.paths import find
 from cotgold.readers.references import NO_TESTS, code_tests
 from cotgold.readers.values import as_grade
-from schemas.files.rows import Problem, Row
+from schemas.files.rows import Problem, Row, is_blank
 
 Record = dict[str, Any]
 
@@ -55,7 +55,9 @@ def with_target(layout: Layout, target: Cell, problem: Cell | None = None) -> La
     elif len(answers) > 1:
         cells = tests | {"accepted_answers": target}
     else:
-        cells = tests | {"reference": Cell(target.column, answers[0] if answers else None)}
+        cells = tests | {
+            "reference": Cell(target.column, answer) for answer in answers if not is_blank(answer)
+        }
     return layout._replace(cells=layout.cells | cells)
 
 

@@ -35,8 +35,9 @@ def _batch_or_plain(record: Record) -> Layout | None:
 
 def is_batch_reply(record: Record) -> bool:
     body = record.get("response", record.get("result", ""))
-    asked = Columns(record).peek(("question", "prompt", "messages"))
-    return "custom_id" in record and not asked and (body is None or isinstance(body, dict))
+    if "custom_id" not in record or not (body is None or isinstance(body, dict)):
+        return False
+    return not Columns(record).every(("question", "prompt", "messages"))
 
 
 def batch_request(record: Any) -> Record | None:
