@@ -57,7 +57,9 @@ class Assignment:
         self._take_tests()
         for field in () if layout else ("reference",) if has_model else ("reference", "model"):
             self._take_nested(field)
-        if self._is_open("reference") and "accepted_answers" not in self.cells:
+        # Aliases are other spellings of `answer`; beside any other list it may be the model's own.
+        accepted = self.cells.get("accepted_answers")
+        if self._is_open("reference") and (not accepted or "alias" in accepted.column.lower()):
             self._take_unclear_reference()
         self._settle_rivals()
 

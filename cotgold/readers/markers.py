@@ -119,10 +119,9 @@ def without_prompt(text: str, prompt: str, question: str) -> str:
     if asked and (said := [turn["content"] for turn in turns[asked[-1] + 1 :]]):
         return "\n".join(said)
     # Only a role's name may stand between the question and the marker.
-    after = text.partition(question)[2]
+    before, _, after = text.partition(question)
     starts = [start for markers in _MARKERS for start in _places(after[:60], markers.opening)]
-    before = text.partition(question)[0]
-    return after[min(starts) :] if starts and split_reasoning(before).marking != "opening" else text
+    return after[min(starts) :] if starts and split_reasoning(before).marking == "none" else text
 
 
 def prompt_opens(prompt: str) -> str:

@@ -115,7 +115,7 @@ def _own_answers(column: str, tally: _Tally, grade: str, columns: dict[str, str]
 
 
 def _is_own(tally: _Tally) -> bool:
-    return _share_stated(tally) >= _NEARLY_ALL and tally[True, False] > tally[False, False]
+    return _share_stated(tally) >= _NEARLY_ALL and tally[True, False] > 3 * tally[False, False]
 
 
 def _share_stated(tally: _Tally) -> float:

@@ -9,8 +9,7 @@ from cotgold.readers.columns import Cell, map_option, name_key
 from cotgold.readers.values import LocalNumber, as_text, says_missing, unpacked
 from schemas.files.rows import FieldFault, is_blank
 
-NO_TESTS = "so these programs cannot be checked and their verdicts are undecided"
-
+_ASSERTION = re.compile(r"^\s*(?:self\.)?assert", re.MULTILINE)
 _CHECK_CALL = re.compile(r"\ncheck\((\w+)\)\s*\Z")
 
 
@@ -18,7 +17,7 @@ def code_tests(problem: Any, where: str = "") -> dict[str, Cell]:
     """The tests in the columns of HumanEval or MBPP, which harnesses pass on under the same names."""
     if not isinstance(problem, dict):
         return {}
-    name = next((name for name in ("test", "test_list") if _is_tests(_code(problem.get(name)))), None)
+    name = next((name for name in ("test", "test_list") if _ASSERTION.search(_code(problem.get(name)))), None)
     if not name:
         return {}
     parts = (_code(problem.get(key)) for key in ("test_imports", "test_setup_code", name))
@@ -37,6 +36,10 @@ def texts_of(value: Any) -> list[str] | None:
 
 def read_reference(cells: dict[str, Cell], metadata: dict[str, Any], notes: list[str]) -> str | None:
     """Tests that stand in the reference's place move to `cells`, and accepted answers to `metadata`."""
+    cell = cells.get("reference")
+    # Evaluation tasks list their alternatives under this name.
+    if cell and name_key(cell.column) == "target" and _lists_answers(cell.value):
+        cells["accepted_answers"] = cells.pop("reference")
     reference = _single(cells, metadata, notes)
     listed = cells.get("accepted_answers")
     if not listed or is_blank(listed.value):
@@ -54,15 +57,17 @@ def _single(cells: dict[str, Cell], metadata: dict[str, Any], notes: list[str]) 
     cell = cells.get("reference")
     if not cell or is_blank(cell.value):
         return None
-    if _is_tests(code := _code(cell.value)):
-        call = _CHECK_CALL.search(code)
+    if is_tests(cell.value):
+        call = _CHECK_CALL.search(code := _code(cell.value))
         cells.setdefault("tests", Cell(cell.column, code[: call.start()] if call else code))
         if call:
             cells.setdefault("entry_point", Cell(cell.column, call[1]))
         del cells["reference"]
         return None
     if re.match(r"""\{.{0,80}?["']inputs["']: ?\[""", str(cell.value)[:200]) and "outputs" in str(cell.value):
-        notes.append(f"{cell.column} holds inputs and outputs, which are not run as tests, {NO_TESTS}")
+        notes.append(
+            f"{cell.column} holds inputs and outputs, which are not run as tests, so verdicts are undecided"
+        )
         metadata[cell.column] = cell.value
         return None
     value = cell.value
@@ -92,15 +97,22 @@ def _single(cells: dict[str, Cell], metadata: dict[str, Any], notes: list[str]) 
     return text
 
 
+def _lists_answers(value: Any) -> bool:
+    return isinstance(value, list) and len(texts_of(value) or ()) > 1 and not is_tests(value)
+
+
 def _code(value: Any) -> str:
     lines = texts_of(value)
     return "\n".join(lines) if lines is not None else value if isinstance(value, str) else ""
 
 
-def _is_tests(code: str) -> bool:
-    """A single assertion may be an answer, as in CRUXEval."""
-    if "assert" not in code:
+def is_tests(value: Any) -> bool:
+    """Whether a reference consists of tests. A single assertion may be an answer, as in CRUXEval."""
+    if "assert" not in str(value):
         return False
-    return bool(re.search(r"^def check\(|^for .*\n\s+assert", code, re.M)) or (
-        len(re.findall(r"^assert\b", code, re.M)) > 1 and not re.search(r"^def ", code, re.M)
+    code = _code(value)
+    if re.search(r"^def check\(", code, re.MULTILINE):
+        return True
+    return len(re.findall(r"^assert\b", code, re.MULTILINE)) > 1 and not re.search(
+        r"^def ", code, re.MULTILINE
     )

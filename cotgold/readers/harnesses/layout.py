@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from cotgold.readers.columns import Cell
 from cotgold.readers.paths import find
-from cotgold.readers.references import NO_TESTS, code_tests
+from cotgold.readers.references import code_tests, is_tests, texts_of
 from cotgold.readers.values import as_grade
 from schemas.files.rows import Problem, Row, is_blank
 
@@ -45,20 +45,28 @@ def without(record: Record, *keys: str) -> Record:
 def with_target(layout: Layout, target: Cell, problem: Cell | None = None) -> Layout:
     """Adds what the reply is checked against. A list holds accepted answers, and `problem` may hold tests."""
     tests = code_tests(problem.value, f"{problem.column}.") if problem else {}
-    answers = target.value if isinstance(target.value, list) else [target.value]
-    if code_tests({"test": target.value}):
+    listed = texts_of(target.value) if isinstance(target.value, list) else None
+    answers = [answer for answer in listed or [target.value] if not is_blank(answer)]
+    if is_tests(target.value):
         cells = tests or {"reference": target}
-    elif not tests and any(isinstance(answer, str) and _PROGRAM.search(answer) for answer in answers):
-        # Compared as text, a wrong program would look like the right one.
-        note = f"{target.column} is a program and the record holds no tests, {NO_TESTS}"
-        return layout._replace(rest=layout.rest | {"reference_program": target.value}, notes=(note,))
+    elif not answers or (tests and isinstance(target.value, dict)):
+        cells = tests
+    elif not tests and (kind := _kind_of_no_answer(answers[0])):
+        note = f"{target.column} is {kind}, so it is no reference and verdicts are undecided"
+        return layout._replace(rest=layout.rest | {"source_target": target.value}, notes=(note,))
     elif len(answers) > 1:
         cells = tests | {"accepted_answers": target}
     else:
-        cells = tests | {
-            "reference": Cell(target.column, answer) for answer in answers if not is_blank(answer)
-        }
+        cells = tests | {"reference": Cell(target.column, answers[0])}
     return layout._replace(cells=layout.cells | cells)
+
+
+def _kind_of_no_answer(target: Any) -> str | None:
+    if isinstance(target, dict):
+        return "an object for the harness's own grader"
+    # Compared as text, a wrong program would look like the right one.
+    is_program = isinstance(target, str) and _PROGRAM.search(target)
+    return "a program and the record holds no tests" if is_program else None
 
 
 def main_grade(scores: Any) -> bool | None:

@@ -35,10 +35,7 @@ def layout(record: Record) -> Layout:
         return found._replace(
             rest=found.rest | {"task_id": gold}, notes=() if code_tests(record) else (note,)
         )
-    problem = Cell("gold", gold) if isinstance(gold, dict) else None
-    if problem and "test_list_2" in problem.value:
-        gold = problem.value["test_list_2"]
-    return with_target(found, Cell("gold", None if problem and code_tests(gold) else gold), problem)
+    return with_target(found, Cell("gold", dig(gold, "test_list_2") or gold), Cell("gold", gold))
 
 
 def rows(path: Path, lines: Iterable[Row | Problem]) -> Iterator[Row | Problem]:

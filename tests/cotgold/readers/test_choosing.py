@@ -134,6 +134,20 @@ def test_numbers_of_a_semicolon_table_are_right_in_either_spelling(load, save):
     assert "decimal comma" in imported.warnings
 
 
+@pytest.mark.parametrize(
+    ("columns", "accepted"),
+    [
+        ({"target": ["7", A]}, ("7", A)),
+        ({"answer": A, "answer_aliases": ["forty-two"]}, (A, "forty-two")),
+        ({"answer": A, "answer_aliases": []}, (A,)),
+        ({"answer": "41", "golden_answers": [A]}, (A,)),
+        ({"target": [6, 7]}, ("[6, 7]",)),
+    ],
+)
+def test_lists_of_accepted_answers(load, columns, accepted):
+    assert load({"question": Q, "response": TAGGED} | columns).trace.references == accepted
+
+
 def test_a_corrected_reference_ends_its_old_accepted_answers(load):
     record = {"id": "t", "question": Q, "response": TAGGED}
     assert load(record | {"golden_answers": ["41", A]}).trace.references == ("41", A)
@@ -198,12 +212,13 @@ def test_advice_works_when_it_is_pasted(cli, save, tmp_path, case):
         path = write_lines(tmp_path / "t.jsonl", content * (1 if len(content) > 1 else 2))
     else:
         path = save("t.csv", content) if isinstance(content, str) else save("t.json", json.dumps(content))
-    printed = cli("import", path, "--preview", *shlex.split(given)).err
-    advice = OPTIONS.search(printed.replace(given.replace("'", ""), "", bool(given)))
-    assert advice, printed
-    assert cli("import", path, *shlex.split(advice[0])).code == 0, printed
-    with cotgold.Workspace() as workspace:
-        trace = next(iter(workspace.traces()))
+    printed = cli("import", path, *shlex.split(given)).err.replace(given.replace("'", ""), "", bool(given))
+    line = next(filter(OPTIONS.search, printed.splitlines()))
+    folder = tmp_path / ("new" if "new workspace" in line else "workspace")
+    assert cli("import", path, "-w", folder, *shlex.split(OPTIONS.search(line)[0])).code == 0, printed
+    with cotgold.Workspace(folder) as workspace:
+        trace, *others = workspace.traces()
+    assert all(getattr(other, name) == getattr(trace, name) for other in others for name in expected)
     assert {name: getattr(trace, name) for name in expected} == expected
 
 

@@ -69,6 +69,12 @@ def test_a_program_is_never_compared_as_text(load, tmp_path):
     assert "holds no tests" in imported.warnings
 
 
+def test_a_target_for_the_harnesss_own_grader_is_no_reference(load):
+    gold = {"instruction_id_list": ["no_comma"]}
+    trace = load({"origin_prompt": "Write a poem.", "prediction": SIX_SEVENS.tagged, "gold": gold}).trace
+    assert (trace.reference, trace.metadata["source_target"]) == (None, gold)
+
+
 def test_tests_of_standard_input_are_no_reference(load):
     tests = json.dumps({"inputs": ["1 2\n"], "outputs": ["3\n"]})
     imported = load({"input": "Add two numbers.", "output": SIX_SEVENS.tagged, "gts": tests})
