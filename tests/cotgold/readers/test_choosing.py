@@ -1,5 +1,6 @@
 """Where two columns could fill a field, and advice that works when it is pasted."""
 
+import ast
 import json
 import re
 import shlex
@@ -9,6 +10,7 @@ import pytest
 
 import cotgold
 from judger.answers import final_verdict
+from schemas.errors import InputError
 from tests.support import read_lines, write_lines
 
 Q, T, A = "What is 6 times 7?", "Six sevens make 42.", "42"
@@ -220,6 +222,16 @@ def test_advice_works_when_it_is_pasted(cli, save, tmp_path, case):
         trace, *others = workspace.traces()
     assert all(getattr(other, name) == getattr(trace, name) for other in others for name in expected)
     assert {name: getattr(trace, name) for name in expected} == expected
+
+
+@pytest.mark.parametrize("case", ["a table with no header", "a table with unknown names"])
+def test_advice_works_in_python_too(save, case):
+    path = save("t.csv", ADVISED[case][0])
+    with cotgold.Workspace() as workspace:
+        with pytest.raises(InputError) as refusal:
+            workspace.import_traces(path)
+        columns = ast.literal_eval(re.search(r"`columns=(.*?)`", str(refusal.value))[1])
+        assert workspace.import_traces(path, columns=columns, preview=True).preview[0].reasoning == T
 
 
 def test_a_preview_shows_what_would_be_stored_and_stores_nothing(cli, store, tmp_path):

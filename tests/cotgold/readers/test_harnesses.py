@@ -77,9 +77,10 @@ def test_a_target_for_the_harnesss_own_grader_is_no_reference(load):
 
 def test_tests_of_standard_input_are_no_reference(load):
     tests = json.dumps({"inputs": ["1 2\n"], "outputs": ["3\n"]})
-    imported = load({"input": "Add two numbers.", "output": SIX_SEVENS.tagged, "gts": tests})
-    assert imported.trace.reference is None
-    assert "not run as tests" in imported.warnings
+    for column in ("gts", "ground_truth"):
+        imported = load({"input": f"Add {column}.", "output": SIX_SEVENS.tagged, column: tests})
+        assert imported.trace.reference is None
+        assert "verdicts are undecided" in imported.warnings
 
 
 def test_the_file_of_problems_completes_programs_that_were_imported_without_it(load, tmp_path):

@@ -195,7 +195,7 @@ def test_otherwise_the_refusal_names_an_option_that_makes_no_copies(load, store)
 
 def test_naming_the_model_later_mends_the_traces(load, store):
     bare = {"question": "q", "reasoning": "r"}
-    assert "--model" in load(bare).warnings
+    assert "model=NAME" in load(bare).warnings
     assert load(bare, model="m").report.updated == 1
     assert (load(bare, model="m").report.unchanged, load(bare).report.unchanged) == (1, 1)
     assert [trace.model for trace in store.traces()] == ["m"]
@@ -241,8 +241,8 @@ def test_a_refused_record_does_not_stand_in_the_way_of_the_stored_one(load):
 
 def test_an_answer_beside_a_label_may_be_the_models_own(load):
     row = {"question": "q", "response": "<think>Hm.</think>5", "answer": "5"}
-    assert "--map reference=label" in load(row | {"label": "4"}).warnings
-    assert "--map reference=label" not in load(row | {"label": True}).warnings
+    assert "{'reference': 'label'}" in load(row | {"label": "4"}).warnings
+    assert "{'reference': 'label'}" not in load(row | {"label": True}).warnings
 
 
 def test_options_that_the_question_lacks_are_warned_of(load):

@@ -300,7 +300,7 @@ def test_cut_off_reasoning_with_no_marker_is_not_dropped(load):
 def test_an_answer_that_could_be_the_models_is_warned_of(load):
     imported = load({"question": Q, "reasoning": T, "answer": A})
     assert imported.trace.reference == A
-    assert "--map response=answer" in imported.warnings
+    assert "columns={'response': 'answer'}" in imported.warnings
 
 
 def test_map_reaches_into_a_record_and_overrules_the_usual_names(load):
