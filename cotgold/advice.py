@@ -74,8 +74,10 @@ def _call(command: str, keywords: Mapping[str, bool]) -> str:
 def _argument(found: re.Match[str], keywords: Mapping[str, bool]) -> str:
     keyword = keyword_of(found["flag"] or found["pairs"])
     if found["pairs"]:
+        # A column's number is its name, so it is text too.
+        spelt = repr if keyword == "columns" else _literal
         pairs = (pair.strip("'\"` ").partition("=") for pair in found[0].split(f"--{found['pairs']} ")[1:])
-        return f"{keyword}={{{', '.join(f'{key!r}: {_literal(value)}' for key, _, value in pairs)}}}"
+        return f"{keyword}={{{', '.join(f'{key!r}: {spelt(value)}' for key, _, value in pairs)}}}"
     if found["value"]:
         return f"{keyword}={_literal(found['value'])}"
     return f"{keyword}=True" if keywords.get(keyword) else keyword
