@@ -12,6 +12,7 @@ from cotgold.readers.replies import is_conversation
 from schemas.files.rows import brief
 
 _MOST_LISTED = 80
+_SHORTEST_QUESTION = 8
 _NAMED_LIKE = {
     "question": "question|prompt|problem|query|task(?!.?id)|input",
     "reasoning": "reason(?!$)|think|thought|cot$",
@@ -69,7 +70,9 @@ def suggestion(record: dict[str, Any], fields: Collection[str]) -> str:
         others = [cell for cell in texts if "reasoning" not in found and not _likeness(cell, "reference")]
         choose("response", [cell for cell in named + others if _may_be_a_reply(cell)])
     if "question" in fields:
-        choose("question", texts)
+        choose(
+            "question", [cell for cell in texts if len(_text(cell)) >= _SHORTEST_QUESTION or not _text(cell)]
+        )
     order = ("question", "reasoning", "response")
     return " ".join(map_option(field, found[field].column) for field in order if field in found)
 

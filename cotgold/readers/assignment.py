@@ -178,7 +178,9 @@ class Assignment:
             return all(o in text for o in options) if options else len(_OPTION_LINE.findall(text)) > 1
 
         asked = _asked(own)
-        fuller = (cell for cell in rivals if asked in (text := _asked(cell)) and has_options(text))
+        fuller = (
+            cell for cell in rivals if _spaced(asked) in _spaced(text := _asked(cell)) and has_options(text)
+        )
         if asked and not has_options(asked) and (cell := next(fuller, None)):
             self._take("question", cell)
         else:
@@ -253,7 +255,11 @@ def _thinks(cell: Cell) -> bool:
 
 def _same(text: str, rival: str) -> bool:
     """The rival says nothing that the text lacks."""
-    return text.split() == rival.split() or _holds(text, rival)
+    return _spaced(text) == _spaced(rival) or _holds(text, rival)
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _holds(text: str, part: str) -> bool:

@@ -99,13 +99,13 @@ def check_mapping(mapping: Mapping[str, str]) -> dict[str, str]:
         if name_key(field) not in own:
             near = get_close_matches(field.lower(), USUAL_NAMES, 1)
             hint = f"Did you mean {map_option(near[0], column)} instead? " if near else ""
-            if name_key(str(column)) in own:
+            if name_key(column) in own:
                 hint = f"The field comes first, so write {map_option(column, field)} instead. "
             raise InputError(
                 f"--map {field}={column} names no field. {hint}Fields: {', '.join(USUAL_NAMES)}."
             )
     # Advice that ends a sentence may be pasted with its full stop.
-    return {own[name_key(field)]: "" if column == "." else str(column) for field, column in mapping.items()}
+    return {own[name_key(field)]: "" if column == "." else column for field, column in mapping.items()}
 
 
 class Columns:

@@ -136,11 +136,11 @@ def opens_with_marker(text: str) -> bool:
 
 def template_turns(text: str) -> list[dict[str, str]]:
     """The messages of a conversation that a chat template has rendered; none for other text."""
-    bare = text.startswith(("system\n", "user\n"))
+    bare = text.lstrip().startswith(("system\n", "user\n"))
     if not (bare or _TEMPLATE_START.match(text)):
         return []
     for pattern in _BARE_TURNS if bare else _TURNS:
-        lead, *pieces = pattern.split(text)
+        lead, *pieces = pattern.split(text.lstrip())
         turns = [(role.lower(), content) for role, content in zip(pieces[::2], pieces[1::2], strict=True)]
         roles = {role for role, _ in turns}
         if "user" in roles and not (bare and (lead or not roles & {"assistant", "model"})):
