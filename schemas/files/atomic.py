@@ -1,6 +1,7 @@
 """Writes users' output files whole or not at all."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,15 +9,23 @@ from typing import TextIO
 
 from schemas.errors import InputError
 
+STANDARD_OUTPUT = Path("-")
+
 
 @contextmanager
 def replacing(target: Path) -> Iterator[TextIO]:
-    """A UTF-8 file that takes the target's place only once it is complete."""
+    """A UTF-8 file that takes the target's place only once it is complete. `-` is standard output."""
+    if target == STANDARD_OUTPUT:
+        yield sys.stdout
+        return
     with _partial(target) as path, path.open("w", encoding="utf-8", newline="") as file:
         yield file
 
 
 def write_file(target: Path, content: str | bytes) -> None:
+    if target == STANDARD_OUTPUT and isinstance(content, str):
+        sys.stdout.write(content)
+        return
     with _partial(target) as path:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
 
