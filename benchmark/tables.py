@@ -8,6 +8,7 @@ from typing import Any
 from benchmark.columns import COLUMNS, CORRECTED, JUDGE_COLUMNS, UNCORRECTED
 from benchmark.records import Figure, JudgeBoard, JudgeRow, ModelBoard, ModelRow, ModelTable, Rank
 from benchmark.wording import figure_of
+from schemas.wording import printable
 
 _STANDING: dict[str, type] = {"rank_low": int, "rank_high": int, "unranked_reason": str}
 _MODEL: dict[str, type] = {
@@ -73,7 +74,9 @@ def csv_text(columns: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> str:
 
 def _inert(cell: Any) -> Any:
     """A spreadsheet runs text that opens with one of these as a formula, unless an apostrophe leads."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    if not isinstance(cell, str):
+        return cell
+    return ("'" if cell.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(cell)
 
 
 def _model_row(board: ModelBoard, table: ModelTable, row: ModelRow) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from schemas.wording import printable
+
 # Beside Markdown's own signs: $ opens a formula, and @, :// and www. make links.
 _ACTIVE = re.compile(r"[\\`*_\[\]|~$#@]|:(?=//)|(?<=www)\.", re.IGNORECASE)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -10,7 +12,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 def escape(text: str) -> str:
     """One line that Markdown shows as it is."""
-    return _ACTIVE.sub(lambda sign: "\\" + sign[0], " ".join(text.split())).translate(_ENTITIES)
+    return _ACTIVE.sub(lambda sign: "\\" + sign[0], printable(" ".join(text.split()))).translate(_ENTITIES)
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> str:
