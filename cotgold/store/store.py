@@ -1,9 +1,10 @@
 """Traces, annotations and failures, in and out of the database."""
 
+import errno
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -12,14 +13,17 @@ from sqlmodel import col, delete, func, select
 
 import agreement
 import annotate
-from cotgold.store.database import URL_VARIABLE, Database, database_url
+from cotgold.store.database import URL_VARIABLE, Database, database_url, network_remedy
+from cotgold.store.disk import network_file_system
 from cotgold.store.memory import StoredMemory
+from cotgold.store.records import RecordReader, stored_trace
 from cotgold.store.tables import AnnotationRow, FailureRow, RaterRow, TraceRow
 from cotgold.store.upgrade import upgrade
 from cotgold.store.writing import add_annotations, add_traces, id_pages, rater_row
 from schemas.annotation import GOLD, Annotation, Failure
 from schemas.corpus import GoldSet, Outcome, Rater, TraceHead, WritableCorpus
-from schemas.errors import InputError
+from schemas.errors import InputError, ServiceError
+from schemas.protocols import DictMemory, Memory
 from schemas.provenance import JudgeInfo
 from schemas.record import digest
 from schemas.taxonomy import RaterKind, Split
@@ -27,20 +31,26 @@ from schemas.trace import Trace
 
 log = logging.getLogger("cotgold")
 
+# Reading fills these with what follows from the traces, so on a read-only workspace they need not last.
+_DERIVED = ("families-cache", "splits")
+
 
 class Store(WritableCorpus):
     def __init__(self, folder: Path, url: str | None = None) -> None:
         self.folder = folder.expanduser().resolve()
         location = database_url(self.folder, url or os.environ.get(URL_VARIABLE))
+        self.database = Database(location)
+        self._records = RecordReader()
+        self._derived: dict[str, Memory] = {}
         try:
-            (self.folder / "locks").mkdir(parents=True, exist_ok=True)
+            if not self.database.read_only:
+                (self.folder / "locks").mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(
                 f"Cannot use {folder} as the workspace ({error.strerror}). Name a folder with --workspace."
             ) from None
-        self.database = Database(location)
         # SQLite does not wait for its turn while a new file is being switched to a write-ahead log.
-        with FileLock(self.folder / "locks" / "open"):
+        with self._locked("open"):
             upgrade(self.database, self.folder)
 
     def __enter__(self) -> Self:
@@ -52,18 +62,41 @@ class Store(WritableCorpus):
     def close(self) -> None:
         self.database.engine.dispose()
 
-    def memory(self, namespace: str) -> StoredMemory:
-        return StoredMemory(self.database, namespace)
+    def memory(self, namespace: str) -> Memory:
+        stored = StoredMemory(self.database, namespace)
+        if not (self.database.read_only and namespace in _DERIVED):
+            return stored
+        if namespace not in self._derived:
+            self._derived[namespace] = DictMemory()
+            self._derived[namespace].put_many(dict(stored.items()))
+        return self._derived[namespace]
+
+    def lock(self, job: str) -> AbstractContextManager[None]:
+        """The lock of a killed process is freed."""
+        return self._locked(digest(job)[:16], job)
 
     @contextmanager
-    def lock(self, job: str) -> Iterator[None]:
-        """The lock of a killed process is freed."""
-        lock = FileLock(self.folder / "locks" / digest(job)[:16], timeout=0)
+    def _locked(self, name: str, job: str | None = None) -> Iterator[None]:
+        if self.database.read_only:
+            yield
+            return
+        lock = FileLock(self.folder / "locks" / name)
         try:
-            lock.acquire()
+            lock.acquire(timeout=0 if job else -1)
         except Timeout:
             log.warning("Waiting for another command that is busy with %s in this workspace.", job)
             lock.acquire(timeout=-1)
+        except (NotImplementedError, OSError) as error:
+            if isinstance(error, OSError) and error.errno not in (
+                errno.ENOLCK,
+                errno.ENOSYS,
+                errno.EOPNOTSUPP,
+            ):
+                raise
+            kind = network_file_system(self.folder) or "of an unknown kind"
+            raise ServiceError(
+                f"The workspace {self.folder} cannot be locked. {network_remedy(kind)}"
+            ) from None
         try:
             yield
         finally:
@@ -75,8 +108,8 @@ class Store(WritableCorpus):
 
     def traces(self, ids: Iterable[str] | None = None) -> Iterator[Trace]:
         for page in id_pages(self.trace_ids() if ids is None else ids):
-            query = select(TraceRow.record).where(col(TraceRow.id).in_(page)).order_by(TraceRow.id)
-            yield from map(Trace.model_validate_json, self._all(query))
+            query = select(TraceRow.id, TraceRow.record).where(col(TraceRow.id).in_(page))
+            yield from (stored_trace(*row) for row in self._all(query.order_by(TraceRow.id)))
 
     def trace_ids(self) -> list[str]:
         return self._all(select(TraceRow.id).order_by(TraceRow.id))
@@ -134,14 +167,17 @@ class Store(WritableCorpus):
         self, rater: str, ids: Iterable[str] | None = None, valid: bool | None = True
     ) -> Iterator[Annotation]:
         for page in id_pages(self.annotated_ids(rater, valid) if ids is None else ids):
-            query = _current(select(AnnotationRow.record), rater).where(col(AnnotationRow.trace_id).in_(page))
+            query = _current(select(AnnotationRow.trace_id, AnnotationRow.record), rater)
+            query = query.where(col(AnnotationRow.trace_id).in_(page))
             if valid is not None:
                 query = query.where(AnnotationRow.valid == valid)
-            yield from map(Annotation.model_validate_json, self._all(query.order_by(AnnotationRow.trace_id)))
+            yield from self._records.read(
+                Annotation, rater, self._all(query.order_by(AnnotationRow.trace_id))
+            )
 
     def revisions(self, rater: str, trace_id: str) -> list[Annotation]:
-        query = select(AnnotationRow.record).where(*_of(rater, trace_id))
-        return list(map(Annotation.model_validate_json, self._all(query.order_by(col(AnnotationRow.id)))))
+        query = select(AnnotationRow.trace_id, AnnotationRow.record).where(*_of(rater, trace_id))
+        return list(self._records.read(Annotation, rater, self._all(query.order_by(col(AnnotationRow.id)))))
 
     def add_failures(self, failures: Sequence[Failure]) -> None:
         with self.database.writing() as session:
@@ -150,8 +186,8 @@ class Store(WritableCorpus):
                 session.merge(FailureRow(rater=failure.annotator, trace_id=failure.trace_id, record=record))
 
     def failures(self, rater: str) -> list[Failure]:
-        query = select(FailureRow.record).where(FailureRow.rater == rater).order_by(FailureRow.trace_id)
-        return list(map(Failure.model_validate_json, self._all(query)))
+        query = select(FailureRow.trace_id, FailureRow.record).where(FailureRow.rater == rater)
+        return list(self._records.read(Failure, rater, self._all(query.order_by(FailureRow.trace_id))))
 
     def gold(self) -> GoldSet:
         return annotate.find_gold(self)

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlmodel import Session, col, delete, select
 
+from cotgold.store.records import read_record, stored_trace
 from cotgold.store.tables import AnnotationRow, FailureRow, RaterRow, TraceRow
 from schemas.annotation import Annotation
 from schemas.corpus import Outcome, pages
@@ -67,7 +68,7 @@ def _add_trace(session: Session, rows: dict[str, TraceRow], trace: Trace) -> Out
         rows[trace.id] = _trace_row(trace)
         session.add(rows[trace.id])
         return Outcome("stored")
-    held = Trace.model_validate_json(rows[trace.id].record)
+    held = stored_trace(trace.id, rows[trace.id].record)
     # A detail that the new record lacks is kept, so importing without --license erases nothing.
     details = trace.model_dump(exclude_defaults=True) | {"metadata": held.metadata | trace.metadata}
     if trace.question_id == Trace(question=trace.question, reasoning=trace.reasoning).question_id:
@@ -118,7 +119,7 @@ def _revise(
 ) -> Outcome:
     key, record = (rater.name, annotation.trace_id), annotation.model_dump_json()
     last = latest.get(key)
-    if last and Annotation.model_validate_json(last.record) == Annotation.model_validate_json(record):
+    if last and read_record(Annotation, last.record) == Annotation.model_validate_json(record):
         return Outcome("unchanged")
     if last:
         last.latest = False
@@ -127,7 +128,7 @@ def _revise(
         trace_id=annotation.trace_id,
         revision=last.revision + 1 if last else 1,
         latest=True,
-        valid=not find_faults(annotation, Trace.model_validate_json(trace).reasoning),
+        valid=not find_faults(annotation, stored_trace(annotation.trace_id, trace).reasoning),
         fingerprint=rater.fingerprint,
         stored_at=datetime.now(UTC).isoformat(),
         record=record,
