@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -13,7 +14,7 @@ from typing import cast
 
 import psutil
 
-from judger.answers.check import CheckerFailure
+from judger.answers.check import CheckerFailure, machine_fault
 from judger.answers.sampling import Relation
 
 CPU_SECONDS = 10.0
@@ -21,6 +22,9 @@ MEMORY_BYTES = 1 << 30
 _START_SECONDS = 60.0
 _POLL_SECONDS = 0.05
 _MAX_POLLS = 6000
+_OVER_LIMIT = "math-verify ran out of time or memory"
+# The worker's own timer, and a stack that the formula overflowed. Any other end is the machine's doing.
+_OWN_ENDS = () if sys.platform == "win32" else (-signal.SIGPROF, -signal.SIGSEGV)
 
 
 class _Worker:
@@ -60,10 +64,14 @@ class _Worker:
             with contextlib.suppress(Empty):
                 if reply := self._replies.get(timeout=_POLL_SECONDS):
                     return reply
-                raise CheckerFailure("math-verify " + ("stopped" if self.ready else "could not start"))
+                if self.process.wait() in _OWN_ENDS and self.ready:
+                    raise CheckerFailure(_OVER_LIMIT)
+                raise ChildProcessError(f"it ended with code {self.process.returncode}")
             if sum(watched.cpu_times()[:2]) > limit or watched.memory_info().rss > MEMORY_BYTES:
+                if self.ready:
+                    raise CheckerFailure(_OVER_LIMIT)
                 break
-        raise CheckerFailure("math-verify ran out of time or memory")
+        raise TimeoutError("it did not answer")
 
     def stop(self) -> None:
         assert self.process.stdin is not None
@@ -87,9 +95,13 @@ class _Algebra:
                     self.stop()
                 self.worker = self.worker or _Worker()
                 return self.worker.ask(stated, reference, simplify)
-            except (CheckerFailure, OSError, psutil.Error) as error:
+            except CheckerFailure as error:
                 self.stop()
                 return f"failure {error}"
+            except (OSError, psutil.Error) as error:
+                self.stop()
+                remedy = "Free some memory, or lower --workers."
+                raise machine_fault("math-verify's process failed", error, remedy) from error
             except BaseException:  # After Ctrl-C, a late reply would be taken for the next question's.
                 self.stop()
                 raise

@@ -19,6 +19,7 @@ _SIGN = re.compile(r"[-+] ?")
 _OPEN = re.compile(r"(sqrt ?)?(?:\( ?|(?<=sqrt)\[)")
 _CLOSE = re.compile(r" ?[)\]]")
 _MAX_BITS = 40_000
+_MAX_EXPONENT = 10**7
 _MAX_DEPTH = 30
 
 
@@ -37,6 +38,19 @@ def read_constant(text: str, start: int = 0) -> tuple[Number, int] | None:
     except (_Unreadable, ArithmeticError, ValueError):
         return None
     return (value, end) if isinstance(value, Fraction) or math.isfinite(value) else None
+
+
+def is_astronomical(text: str) -> bool:
+    """It has a power such as 9^9^9, which no algebra system can work out."""
+    for operator in _POWER.finditer(text):
+        try:
+            if size(_power(text, operator.end(), 0)[0]) > _MAX_EXPONENT:
+                return True
+        except OverflowError:
+            return True
+        except (_Unreadable, ArithmeticError, ValueError):
+            continue
+    return False
 
 
 def _sum(text: str, at: int, depth: int) -> tuple[Number, int]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from schemas.errors import JudgeFailure
 from schemas.taxonomy import Verdict
 
 
@@ -16,7 +17,13 @@ class Check(NamedTuple):
 
 
 class CheckerFailure(Exception):
-    """A checker broke or ran out of time. The verdict is undecided, with this message as its reason."""
+    """An answer is beyond a checker's limits. The verdict is undecided, with this message as its reason."""
+
+
+def machine_fault(what: str, cause: object, remedy: str) -> JudgeFailure:
+    """A fault that says nothing about the answer, so it must not become a verdict."""
+    said = " ".join(str(cause).split())[:300] or type(cause).__name__
+    return JudgeFailure("check", f"{what} ({said}). {remedy}")
 
 
 NO_ANSWER = Check("undecided", "no answer was found in the text", needs_llm=True)

@@ -9,7 +9,7 @@ from judger.answers.maths import as_quantity, formulas_in
 from judger.answers.notation import CJK, plain
 from judger.answers.question import Question
 from judger.answers.results import results
-from judger.answers.statements import marked, sentences
+from judger.answers.statements import SUPPOSED, marked, sentences
 from judger.answers.values import bare, compare, is_prose
 
 _SERIES = ("ABCDEFGHIJ", "abcdefghij", "123456789")
@@ -28,6 +28,11 @@ _WRONG = re.compile(
     r"neither|cannot|tempting|whether|check)\b|n't|[不错假?]|排除",
     re.I,
 )
+_PRONOUN = re.compile(
+    r"(?<!ption )(?<!hoice )\bI(?: (?:believe|think|guess|suppose|reckon|would say),?(?= )|(?=['’][a-z]"
+    r"| (?:am|have|had|do|don|can|could|will|need|choose|chose|pick|select|got|get|mean|said)\b))"
+)
+_CLOSING = re.compile(r"(?:=>|⇒|∴|\b(?:[Ss]o|[Tt]hus|[Hh]ence|[Tt]herefore),?) ?\(?([A-J])\)?\.?$")
 
 
 class Choices(NamedTuple):
@@ -99,6 +104,8 @@ def check_choice(passage: str, choices: Choices, question: Question) -> Check:
     known = "".join(label for label, _ in choices.options)
     wanted = ", ".join(sorted(choices.right))
     chosen: frozenset[str] = frozenset()
+    if "I" in known:
+        passage = _PRONOUN.sub("", passage)
     for statement in marked(passage):
         chosen = _labels(plain(statement.text), known) or _by_content(statement.text, choices, question)
         if not chosen and statement.boxed:
@@ -112,10 +119,23 @@ def check_choice(passage: str, choices: Choices, question: Question) -> Check:
         chosen = _labels(closing, known)
     if not chosen and (alone := re.fullmatch(rf"\(?([{known}])[.:)] (.+)", plain(passage))):
         chosen = frozenset(alone[1]) & _by_content(alone[2], choices, question)
-    chosen = chosen or _in_prose(passage, choices, question)
+    if not chosen:
+        chosen = _in_prose(passage, choices, question)
+        if last := _closing_label(closing, known, len(choices.right)):
+            if chosen and chosen != last:
+                return compared("undecided", " or ".join(sorted(chosen | last)), wanted)
+            chosen = last
     if not chosen:
         return NO_ANSWER
     return compared(same_if(chosen == choices.right), ", ".join(sorted(chosen)), wanted)
+
+
+def _closing_label(line: str, known: str, count: int) -> frozenset[str]:
+    """The `C` of "QED ==> C", but not of "A => C"."""
+    found = _CLOSING.search(line)
+    if not found or count > 1 or found[1] not in known or re.search(r"\b[A-Z]\W*$", line[: found.start()]):
+        return frozenset()
+    return frozenset(found[1])
 
 
 def _no_option(stated: str, choices: Choices, question: Question) -> Check:
@@ -158,6 +178,8 @@ def _in_prose(passage: str, choices: Choices, question: Question) -> frozenset[s
             labels = frozenset(re.findall(f"[{known}]", found["labels"].replace("and", "").upper()))
             before = re.split(r"[,;:]|\b(?:but|so|since|as|because)\b", line[: found.start()])[-1]
             after = re.split(r"[,;]|\bbut\b|\bsince\b|\bbecause\b", line[found.end() :])[0]
+            if SUPPOSED.search(before):
+                continue
             if _WRONG.search(before) or re.search(r"\bor $|或$", before) or re.match(r" or |或", after):
                 continue
             if _RIGHT.match(after) and (found["cue"] or known[0] != "1") and "?" not in after:
@@ -184,6 +206,7 @@ def _said_in(line: str, choices: Choices) -> list[frozenset[str]]:
     """The option in words that the sentence asserts. A line that only lists an option does not."""
     if _WRONG.search(line) or re.match(r"\W*\w[.)] ", line):
         return []
+    line = ",".join(clause for clause in line.split(",") if not SUPPOSED.match(clause.strip()))
     words = _tokens(
         re.sub(r"\b(?:must|should|would) be\b", "is", re.sub(r"\b(?:indeed|also|\w+ly|direct) ", "", line))
     )

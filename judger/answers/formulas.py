@@ -2,7 +2,8 @@
 
 import re
 
-from judger.answers.notation import BOLD, FUNCTIONS, GREEK, ascii_signs
+from judger.answers.arithmetic import is_astronomical
+from judger.answers.notation import BOLD, FUNCTIONS, GREEK, ascii_signs, plain
 from judger.answers.question import Question
 from judger.answers.sampling import Relation, relate_arithmetic
 from judger.answers.units import spelled
@@ -32,7 +33,7 @@ _BINDS = re.compile(r"\\(?:o?int|sum|prod|lim|partial|nabla|mid)(?![a-z])|\\frac
 
 def compare_formulas(stated: str, reference: str, question: Question, *, quick: bool = False) -> Verdict:
     """With `quick`, formulas in different symbols are left undecided without asking."""
-    if max(len(stated), len(reference)) > _MAX_CHARS:
+    if max(len(stated), len(reference)) > _MAX_CHARS or is_astronomical(plain(f"{stated}; {reference}")):
         return "undecided"
     one, other = _latex(stated), _latex(reference)
     (one, own_unit), (other, unit) = _without_unit(one), _without_unit(other)

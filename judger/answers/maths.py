@@ -18,10 +18,31 @@ _REMARK = re.compile(
     r"\n|,? (?:because|since|which|as|but|so|where|when|for|with|if)\b|"
     r",? \((?=[a-z]{2,} )|, [a-z]{2,} (?<!and )(?<!or )| [-—] (?=[a-z]{3})"
 )
+_DOWN = r"(?:loss|deficit|debt|decrease|drop|decline|fall|reduction|down|owes?|loses?|lost|fell)"
+_DOWN_BEFORE = rf"(?:\b{_DOWN}(?:s|e?d|ped)?(?: of| by)?|(?:亏损?|减少|下降|降低)了?) ?"
+_DOWN_AFTER = rf"(?: \w+)? (?:{_DOWN}|lower|less|fewer|below)\b"
 
 
 def check_value(passage: str, reference: str, question: Question) -> Check:
     wanted = as_quantity(reference, question)
+    check = _check_value(passage, reference, wanted, question)
+    if wanted and check.stated and _sign_is_in_words(passage, check.stated, wanted, question):
+        return Check("undecided", "the text gives the number's sign in words", True, check.stated)
+    return check
+
+
+def _sign_is_in_words(passage: str, stated: str, wanted: Quantity, question: Question) -> bool:
+    """A loss of 5 may be -5. It is not 5 where the question asks for a net change."""
+    own = as_quantity(stated, question)
+    if not own or not 0 < own.value == abs(wanted.value):
+        return False
+    if wanted.value > 0 and not {"net", "chang"} <= question.asks:
+        return False
+    number = rf"{re.escape(plain(stated))}(?!\.?\d)"
+    return bool(re.search(rf"{_DOWN_BEFORE}{number}|(?<![\d.]){number}{_DOWN_AFTER}", plain(passage), re.I))
+
+
+def _check_value(passage: str, reference: str, wanted: Quantity | None, question: Question) -> Check:
     for statement in marked(passage):
         if check := _check_statement(passage, statement, reference, wanted, question):
             return check

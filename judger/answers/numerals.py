@@ -24,7 +24,7 @@ _IN_ENGLISH = re.compile(
     r"\b(?:^|(?<=\bis )|(?<=\bbe )|(?<=\bare )|(?<=\bhas )|(?<=\bhave )|"
     r"(?<=\bget )|(?<=\bequals )|(?<=: ))(minus |negative )?"
     rf"(?=(?:{'|'.join(_ENGLISH)})\b)({_WORD}(?:[ -](?:and )?{_WORD}){{0,12}})"
-    r"(?![ -](?:of|way|half|third|quarter))",
+    r"(?![ -](?:of|way|half|third|quarter|oh\b))",
     re.I,
 )
 _IN_CHINESE = re.compile(
@@ -105,6 +105,17 @@ def _english(found: re.Match[str]) -> str:
     words = re.findall(r"\w+", found[2].lower())
     if "and" in words and not {"hundred", *SCALES} & set(words):
         return found[0]
+    if not {"hundred", *SCALES} & set(words):
+        # Only a unit after tens adds up. Two groups of two digits are a year: nineteen eighty-four.
+        groups: list[int] = []
+        for value in map(_ENGLISH.__getitem__, words):
+            if groups and groups[-1] >= 20 and groups[-1] % 10 == 0 and 0 < value < 10:
+                groups[-1] += value
+            else:
+                groups.append(value)
+        if len(groups) > 1:
+            year = len(groups) == 2 and min(groups) >= 10 and not found[1]
+            return f"{groups[0]}{groups[1]}" if year else found[0]
     total = group = 0
     for word in words:
         if word in SCALES:

@@ -6,7 +6,7 @@ import textwrap
 import warnings
 from functools import lru_cache
 
-from judger.answers.check import Check
+from judger.answers.check import Check, machine_fault
 
 _FILE = "<program>"
 warnings.filterwarnings("ignore", module=_FILE)
@@ -44,7 +44,7 @@ def _run(preamble: str, program: str, tests: str, entry_point: str) -> Check:
     try:
         from judger.answers.sandbox.host import run_tests
     except (ImportError, OSError, RuntimeError) as error:  # wasmtime has no library for this platform.
-        return Check("undecided", f"the sandbox could not start: {error}")
+        raise machine_fault("the sandbox could not start", error, "Install wasmtime again.") from error
     return run_tests(preamble, program, tests, entry_point)
 
 

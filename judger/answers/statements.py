@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from judger.answers.notation import closing, plain
@@ -22,7 +23,14 @@ RETRACTION = re.compile(
     re.I,
 )
 SUPPOSITION = re.compile(r"\b(?:if|suppose|had|were|otherwise|classic|usual|versions?)\b|如果|假如|若", re.I)
+SUPPOSED = re.compile(r"\b(?:if|suppose|supposing|assume|assuming|whether)\b|如果|假如|假设", re.I)
 
+_SUPPOSED_ANSWER = re.compile(
+    rf"(?:{SUPPOSED.pattern})(?: that)?(?: the)?(?: correct| final| right)? ?$", re.I
+)
+_OWN_QUESTION = re.compile(
+    r"^[#*\[ ]{0,6}(?:Question|Q|Problem|Human|User|问题|题目)(?: ?\d+)?[*\]]*[:：]", re.M
+)
 _WITHDRAWAL = re.compile(
     r"\W{0,12}(?:wait\W{1,3}no[,.!]|no\W{1,3}wait\b|(?:no\W{1,3})?that(?:['’]s| is) (?:wrong|not right))",
     re.I,
@@ -101,7 +109,7 @@ def last_boxes(text: str) -> list[Statement]:
 
 
 def phrases(text: str) -> list[Statement]:
-    """What follows each "the answer is", leaving out those that deny or ask."""
+    """What follows each "the answer is", leaving out those that deny, suppose or ask."""
     found = []
     for phrase in _PHRASE.finditer(text):
         before = text[max(0, phrase.start() - 16) : phrase.start()]
@@ -113,6 +121,8 @@ def phrases(text: str) -> list[Statement]:
         lead_in = _LEAD_IN.match(text, phrase.end())
         start = lead_in.end() if lead_in else phrase.end()
         if _DENIED.match(text, start) or re.search(r"(?:wrong|incorrect|common|naive|tempting) $", before):
+            continue
+        if _SUPPOSED_ANSWER.search(text[max(0, phrase.start() - 40) : phrase.start()]):
             continue
         if display := _DISPLAY.match(text, start):
             found.append(Statement((display[1] or display[2]).strip(), phrase.start(), display.end(), False))
@@ -138,6 +148,23 @@ def marked(text: str) -> list[Statement]:
 def withdrawn(text: str) -> bool:
     """The last marked answer is taken back at once: "The answer is A. Wait, no."."""
     return any(_WITHDRAWAL.match(text, statement.end) for statement in marked(text)[:1])
+
+
+def before_own_question(text: str) -> str | None:
+    """The part that answers, where a model runs on to make up the next question of a few-shot prompt."""
+    for heading in islice(_OWN_QUESTION.finditer(text), 5):
+        if marked(text[: heading.start()]):
+            return text[: heading.start()].rstrip()
+    return None
+
+
+def opening(text: str, size: int) -> str:
+    """At most `size` characters from the start, ending neither inside a sentence nor inside a box."""
+    head = text[:size]
+    head = head[: max(map(head.rfind, ("\n", ". ", "。"))) + 1]
+    unclosed = [box.start() for box in _BOX.finditer(head) if not box[1] and not closing(head, box.end())]
+    tag = re.search(r"<answer>(?!.*</answer>)", head, re.I | re.S)
+    return head[: min([*unclosed, tag.start() if tag else size])]
 
 
 def sentence_before(text: str, at: int) -> str:

@@ -11,7 +11,7 @@ from judger.answers.formulas import compare_formulas
 from judger.answers.memo import memoised
 from judger.answers.notation import CJK, FUNCTIONS, ascii_signs, plain, split_outside_brackets
 from judger.answers.quantities import compare_quantities, read_quantity
-from judger.answers.question import Question
+from judger.answers.question import Question, stems
 from schemas.taxonomy import Verdict
 
 _MAX_ITEMS = 60
@@ -31,6 +31,13 @@ MOMENT = re.compile(
     r"\d+(?: ?: ?\d+)+(?: ?[ap]\.?m\b\.?)?",
     re.I,
 )
+_VECTOR = re.compile(r"\\begin\{([pb]matrix)\}([^&]+?|(?:(?!\\\\).)+?)(?:\\\\\s*)?\\end\{\1\}", re.S)
+_WHERE = re.compile(
+    r"(?<![A-Za-z\\])(?:(?:attained|achieved|reached|obtained|occurs|occurring) )?(?:at|when)\b"
+    r"[ }\\,]{1,6}([A-Za-z\\]{1,7} ?=.*)",
+    re.S,
+)
+_BASES = {"2": "binary two", "3": "ternary three", "8": "octal eight", "10": "decimal ten"}
 
 
 @memoised
@@ -87,6 +94,12 @@ def compare(stated: str, reference: str, question: Question, *, quick: bool = Fa
         return "correct"
     if MOMENT.fullmatch(plain(reference)):
         return _compare_moments(plain(stated), plain(reference), question)
+    if (located := _value_and_place(stated)) and not _WHERE.search(reference) and len(items(reference)) == 1:
+        # The question may ask for the value, or for where it is reached.
+        value, place = (compare(part, reference, question, quick=quick) for part in located)
+        return "undecided" if value == "incorrect" and place == "correct" else value
+    if ("\\begin" in stated) != ("\\begin" in reference):
+        stated, reference = _as_tuples(stated, reference)
     (own_brackets, own), (brackets, wanted) = _collection(stated), _collection(reference)
     if len(own) == len(wanted) == 1:
         return _compare_equations(own[0], wanted[0], question, quick)
@@ -112,6 +125,27 @@ def compare(stated: str, reference: str, question: Question, *, quick: bool = Fa
             else "incorrect"
         )
     return _compare_items(own, wanted, question, question.ordered or brackets not in ("", "{}"), quick)
+
+
+def _value_and_place(text: str) -> tuple[str, str] | None:
+    """`1/2, attained at x = 1`, but not `1 when x = 0, 2 when x = 1`."""
+    found = _WHERE.search(text)
+    if not found or re.search(r"\b(?:at|when|otherwise|else)\b", found[1]):
+        return None
+    value = bare(re.sub(r"(?:\\text\{|\\q?quad|\\ |[ ,(]){1,12}$", "", text[: found.start()]))
+    return (value, found[1].rstrip(" )")) if value and value.count("{") == value.count("}") else None
+
+
+def _as_tuples(stated: str, reference: str) -> tuple[str, str]:
+    """A matrix of one row or column, in the brackets of the tuple that it is compared with."""
+    brackets, _ = _collection(reference if "\\begin" in stated else stated)
+    if brackets not in ("()", "[]"):
+        return stated, reference
+
+    def listed(found: re.Match[str]) -> str:
+        return brackets[0] + ", ".join(re.split(r"&|\\\\", found[2])) + brackets[1]
+
+    return _VECTOR.sub(listed, stated), _VECTOR.sub(listed, reference)
 
 
 def _one_quantity(listed: Sequence[str], question: Question) -> bool:
@@ -196,6 +230,9 @@ def _compare_terms(stated: str, reference: str, question: Question, quick: bool)
         plain(text).partition("_") for text in (stated, reference)
     )
     if (base + wanted_base).isdigit() and (digits + wanted_digits).isdigit():  # 52_8
+        named = base in question.givens or question.asks.intersection(stems(_BASES.get(base, "")))
+        if named and not wanted_base and digits == wanted_digits:
+            return "correct"
         return same_if(digits == wanted_digits) if base == wanted_base or not base else "undecided"
     own, wanted = read_quantity(stated, question.measured), read_quantity(reference, question.measured)
     if own and wanted:

@@ -5,22 +5,26 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from judger.answers.check import Check, CheckerFailure
+from judger.answers.check import Check, CheckerFailure, best_of, compared, machine_fault
+from judger.answers.chemistry import check_chemical, chemical_formula
 from judger.answers.choices import check_choice, read_choices
 from judger.answers.literals import check_literal, literal_reference
 from judger.answers.maths import check_value
+from judger.answers.notation import plain
 from judger.answers.numerals import joined
 from judger.answers.parts import check_parts, split_parts
 from judger.answers.programs import check_program
 from judger.answers.question import read_question
-from judger.answers.statements import boxes, marked, out_of_json, withdrawn
+from judger.answers.references import alternatives, one_value, saved_list
+from judger.answers.statements import before_own_question, boxes, marked, opening, out_of_json, withdrawn
 from judger.answers.values import is_prose
 from judger.answers.words import check_words, check_yes_or_no, polarity
 from schemas.annotation import Node
+from schemas.errors import JudgeFailure
 from schemas.trace import Trace
 
-CHECKER_VERSION = 1
-"""Raise it with every change that can change a verdict: it is part of each judge's fingerprint."""
+CHECKER_VERSION = 2
+"""Raise it with every change that can change a verdict. `judger.stale` finds the older work by it."""
 
 _READ_CHARS = 20_000
 _PROGRAM_CHARS = 100_000
@@ -31,10 +35,18 @@ _NAMES = re.compile(r"\d|\b[A-H]\b|[\"$]")
 _NO_REFERENCE = Check("undecided", "the trace has no reference")
 _WITHDRAWN = Check("undecided", "the text takes its answer back", needs_llm=True)
 _CUT_OFF = Check("incorrect", "cut off without an answer")
+_GIVES_UP = re.compile(
+    r"\bI(?: can(?:no|')t| could(?: no|n')t| do(?: no|n')t know how to|(?: a|')m (?:unable|not able) to) "
+    r"(?:solve|answer|help|assist|work (?:it|this) out)|\bI give up"
+    r"|\bI do(?: no|n')t know(?: the answer)?[.!]|我(?:无法|不能|不会)(?:解答|回答|解决)"
+)
 
 
 def check_answer(trace: Trace, passage: str) -> Check:
-    """The verdict on the answer that a node's or a reply's text states. It never raises."""
+    """The verdict on the answer that a node's or a reply's text states.
+
+    It raises `JudgeFailure` on a fault of the machine, and never because of the text.
+    """
     if len(trace.references) > 1 and not _has_tests(trace):
         return _check_accepted(trace, passage)
     reference = (trace.reference or "").strip()
@@ -49,7 +61,12 @@ def check_answer(trace: Trace, passage: str) -> Check:
         return check(_ends(passage.strip()), reference, trace.question[-_READ_CHARS:], trace.domain)
     except CheckerFailure as failure:
         return Check("undecided", str(failure), needs_llm=True)
+    except JudgeFailure:
+        raise
     except Exception as error:  # One odd answer must not cost its trace the whole annotation.
+        if isinstance(error, OSError | MemoryError | ImportError) or type(error) is RuntimeError:
+            remedy = "Check the free memory and the installation."
+            raise machine_fault("the answer checker failed", error, remedy) from error
         logging.getLogger("cotgold").debug("The answer checker failed on %s", trace.id, exc_info=True)
         return Check("undecided", f"the checker failed with {type(error).__name__}", not _has_tests(trace))
 
@@ -73,6 +90,8 @@ def final_verdict(trace: Trace, nodes: Sequence[Node] = ()) -> Check:
     """The verdict on the reply's answer or, with no reply, on the last answer node."""
     if trace.response.strip():
         check = check_answer(trace, trace.response)
+        if check.verdict == "undecided" and check.stated is None and _gives_up(trace):
+            return Check("incorrect", "the reply gives up")
         if not trace.cut_off or _answered_in_time(trace, check):
             return check
     last = next((node for node in reversed(nodes) if node.answer), None)
@@ -83,6 +102,8 @@ def final_verdict(trace: Trace, nodes: Sequence[Node] = ()) -> Check:
         return Check(last.answer, f"the last answer node is marked {last.answer}")
     # Without nodes, the end of the reasoning stands in for the last of them.
     tail = trace.reasoning[-2 * _LOOK_BACK_CHARS :]
+    if not (_has_tests(trace) or (trace.reference or "").strip()):
+        return _NO_REFERENCE
     if trace.cut_off:
         return check_answer(trace, tail) if not nodes and boxes(tail) else _CUT_OFF
     if _has_tests(trace):
@@ -104,6 +125,16 @@ def _answered_in_time(trace: Trace, check: Check) -> bool:
     return bool(marked(trace.response[-_READ_CHARS:]))
 
 
+def _gives_up(trace: Trace) -> bool:
+    """A reference in prose may itself say that the question has no answer."""
+    if trace.cut_off or len(trace.response) > _LOOK_BACK_CHARS or not _GIVES_UP.search(plain(trace.response)):
+        return False
+    reference = (trace.reference or "").strip()
+    if _has_tests(trace) or not reference:
+        return _has_tests(trace)
+    return not is_prose(_final_answer(reference), read_question(trace.question, trace.domain))
+
+
 def _has_tests(trace: Trace) -> bool:
     return bool(trace.tests and trace.tests.strip())
 
@@ -112,10 +143,34 @@ def _ends(passage: str) -> str:
     """A reply opens or closes with its answer, so the middle of a very long one is not read."""
     if len(passage) <= _READ_CHARS:
         return passage
-    return f"{passage[: _READ_CHARS // 10]}\n\n{passage[-_READ_CHARS:]}"
+    return f"{opening(passage, _READ_CHARS // 10)}\n\n{passage[-_READ_CHARS:]}"
 
 
 def _check(passage: str, reference: str, asked: str, domain: str | None) -> Check:
+    check = _check_forms(passage, reference, asked, domain)
+    own = before_own_question(passage)
+    if own and _check_forms(own, reference, asked, domain).verdict != check.verdict:
+        return Check(
+            "undecided", "the text answers, and goes on to a question of its own", True, check.stated
+        )
+    return check
+
+
+def _check_forms(passage: str, reference: str, asked: str, domain: str | None) -> Check:
+    """Several different values may be a choice or all be wanted, so one of them alone is undecided."""
+    question = read_question(asked, domain)
+    whole = _check_one(passage, reference, asked, domain)
+    forms = saved_list(reference, asked, domain) or alternatives(reference, question)
+    if whole.verdict == "correct" or not forms:
+        return whole
+    checks = [_check_one(passage, form, asked, domain) for form in forms]
+    if one_value(forms, question):
+        return next(check for check in checks if check.verdict == best_of(c.verdict for c in checks))
+    match = next((check for check in checks if check.verdict == "correct"), None)
+    return compared("undecided", match.stated or "", reference) if match else whole
+
+
+def _check_one(passage: str, reference: str, asked: str, domain: str | None) -> Check:
     question = read_question(asked, domain)
     if passage == reference:
         return Check("correct", "the text is the reference", stated=passage)
@@ -127,6 +182,8 @@ def _check(passage: str, reference: str, asked: str, domain: str | None) -> Chec
     reference = _final_answer(reference)
     if len(reference) > _READ_CHARS // 4:
         return Check("undecided", "the reference is too long for the rules", needs_llm=True)
+    if domain != "math" and (formula := chemical_formula(reference)):
+        return _WITHDRAWN if withdrawn(passage) else check_chemical(passage, formula, asked)
     if polarity(reference) is not None:
         return _WITHDRAWN if withdrawn(passage) else check_yes_or_no(passage, reference, asked)
     if not is_prose(whole := joined(reference, question.asks), question):

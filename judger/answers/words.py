@@ -9,7 +9,7 @@ from judger.answers.memo import memoised
 from judger.answers.notation import BOLD, plain
 from judger.answers.question import Question, stems
 from judger.answers.results import results
-from judger.answers.statements import marked, sentences
+from judger.answers.statements import RETRACTION, marked, sentences
 from judger.answers.values import items
 
 _POLES = {
@@ -31,6 +31,7 @@ _OPPOSED = """left/right up/down upward/downward inward/outward north/south east
     earlier/later positive/negative attractive/repulsive absorbed/released maximum/minimum bc/ad"""
 _OPPOSITES = [frozenset(stems(pair)) for pair in _OPPOSED.split()]
 _ONE_THOUGHT_CHARS = 400
+_STRESSED = re.compile(r"\*\*([^*\n:：]{1,60})\*\*(?![:：])|《([^《》]{1,60})》")
 _PROSE = "the reference is prose"
 
 
@@ -105,6 +106,8 @@ def check_words(passage: str, reference: str, question: Question) -> Check:
     if _key(said[0] if said else passage) == _key(wanted):
         return compared("correct", said[0] if said else passage.strip(), reference)
     lines = sentences(plain(passage))
+    if not said and (other := _opens_with_another(passage, wanted, question)):
+        return compared("undecided", other, reference)
     if re.fullmatch(rf"{_NAME}|[!-~]{{1,30}}|\w{{1,4}}", wanted):
         return _check_name(said, lines, wanted, question)
     listed = list(map(_key, items(wanted)))
@@ -114,11 +117,59 @@ def check_words(passage: str, reference: str, question: Question) -> Check:
     # A long reply may sum up in the reference's words what it got wrong above, so it must have them all.
     short = len(passage) <= _ONE_THOUGHT_CHARS
     conclusion = plain(passage) if short else " ".join(said or lines[-1:])
-    if _says(conclusion, wanted, question, 2 / 3 if short else 1):
+    if entries := _entries(wanted, question):
+        found = _lists(said[0] if said else conclusion, entries, question.ordered)
+    else:
+        found = _says(conclusion, wanted, question, 2 / 3 if short else 1)
+    if found:
         return Check("correct", f"{_PROSE}, and the conclusion has its words", True, conclusion)
     return Check(
         "undecided", f"{_PROSE}, which only an LLM judge can settle", True, said[0] if said else None
     )
+
+
+def _opens_with_another(passage: str, wanted: str, question: Question) -> str | None:
+    """What the first sentence puts forward, in bold or as a title, if the reference only comes up later."""
+    first, *rest = sentences(passage) or [""]
+    words = set(stems(wanted))
+    if not rest or words & set(stems(plain(first))) - question.asks or _key(wanted) in _key(first):
+        return None
+    for found in _STRESSED.finditer(first):
+        text = found[1] or found[2]
+        if re.search(r"[^\W\d]", first[: found.start()]) and set(stems(text)).isdisjoint(question.asks):
+            return text
+    return None
+
+
+def _entries(wanted: str, question: Question) -> list[str]:
+    """The items of a reference that is a list of words. Words that are to be sorted may lack commas."""
+    listed = list(items(wanted))
+    if len(listed) == 1 and question.ordered and re.fullmatch(r"[a-z'&]+(?: [a-z'&]+){2,}", wanted):
+        return wanted.split()
+    if not re.search(r"[,、 ]", wanted):  # 和 may be part of a name.
+        return []
+    longest = max((len(item.split()) for item in listed), default=0)
+    return listed if len(listed) > 1 and longest <= (2 if len(listed) > 2 else 1) else []
+
+
+def _lists(text: str, entries: list[str], ordered: bool) -> bool:
+    """The text's last run of these entries has each of them, and is no part of a longer list."""
+    wanted = [re.sub("^(?:the|an?) ", "", entry.casefold()) for entry in entries]
+    entry = rf"(?<![a-z])(?:{'|'.join(map(re.escape, sorted(wanted, key=len, reverse=True)))})(?![a-z])"
+    text = text.casefold()
+    runs = list(re.finditer(rf"{entry}(?:(?:[ ,、和与]|\band\b|\bthe\b){{1,6}}{entry})+", text))
+    if not runs or (
+        (own := re.findall(entry, runs[-1][0])) != wanted and (ordered or sorted(own) != sorted(wanted))
+    ):
+        return False
+    before, after = text[: runs[-1].start()], text[runs[-1].end() :]
+    if "," not in runs[-1][0] and len(wanted) > 2 and text.isascii():  # Words between spaces.
+        return not re.search(r"(?<!\bis)(?<!\bare)(?<=\w) $", before[-20:]) and not re.match(r",? \w", after)
+    longer = re.search(r"(?<!\bso)[,、和与] ?$|\band $", before[-20:]) or re.match(
+        r" ?(?:[,、和与]|and\b|or\b)", after
+    )
+    line = sentences(before[-200:] + "x")[-1]
+    return not (longer or _NEGATION.search(line) or RETRACTION.search(after) or after.startswith("?"))
 
 
 def _says(conclusion: str, wanted: str, question: Question, enough: float) -> bool:
@@ -129,7 +180,10 @@ def _says(conclusion: str, wanted: str, question: Question, enough: float) -> bo
     clauses = [clause for line in sentences(conclusion) for clause in _CLAUSE.split(line)]
     about = [clause for clause in clauses if set(words) & set(stems(clause))]
     kept = [clause for clause in about if not (_denies(clause, words) or _DOUBT.search(clause))]
-    if not kept or kept[-1] != about[-1] or _CONTRAST.search(conclusion[conclusion.rfind(kept[-1]) :]):
+    if not kept or kept[-1] != about[-1]:
+        return False
+    rest = conclusion[conclusion.rfind(kept[-1]) :]
+    if _CONTRAST.search(rest) or RETRACTION.search(rest):
         return False
     own = stems(" ".join(kept))
     if own != words and sorted(own) == sorted(words):  # "Man bites dog."

@@ -10,10 +10,12 @@ import io
 import itertools
 import os
 import random
+import re
 import sys
 import time
 import unittest
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 MODULES = """
@@ -25,6 +27,26 @@ MODULES = """
 """
 for _name in MODULES.split():
     importlib.import_module(_name)
+
+# Coding harnesses import these modules before a solution, and LiveCodeBench also all that is in them.
+_HARNESS_MODULES = """
+    string re datetime collections heapq bisect copy math random statistics itertools functools operator io
+    sys json typing
+"""
+_SUPPLIED: dict[str, Any] = {}
+for _name in _HARNESS_MODULES.split():
+    exec(f"from {_name} import *", _SUPPLIED)
+_SUPPLIED |= {name: sys.modules[name] for name in (*_HARNESS_MODULES.split(), "hashlib", "os", "queue")}
+_SUPPLIED["maxsize"] = 2**63 - 1
+_SUPPLIED = {name: item for name, item in _SUPPLIED.items() if name not in vars(builtins)}
+_SUPPLIED_ELSEWHERE = ("np", "numpy", "pd", "SortedList", "SortedDict", "SortedSet", "ListNode", "TreeNode")
+
+# This Python is 32-bit. These give other results than a 64-bit one, or refuse a number that it takes.
+_WORD_SIZE = re.compile(r"\bhash\(|\b(?:getsizeof|__sizeof__|int_info|hash_info|calcsize|itemsize)\b")
+_TOO_WIDE = re.compile(
+    r"\bC (?:\w+ )?(?:ssize_t|long|int)|index-sized|sys\.maxsize|too many items|is too long"
+)
+_SET_IN_ORDER = re.compile(r"\b(?:list|tuple)\((?:set\(|\{)|\bin set\(")
 
 
 class Unavailable(BaseException):
@@ -42,7 +64,11 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _is_the_sandboxs_fault(error: BaseException) -> bool:
-    """WebAssembly's `os` and `signal` are partial, it has no threads, and its stack is small."""
+    """WebAssembly is 32-bit, its `os` and `signal` are partial, it has no threads, and its stack is small."""
+    if isinstance(error, NameError):
+        return error.name in _SUPPLIED_ELSEWHERE
+    if isinstance(error, OverflowError | ValueError):
+        return bool(_TOO_WIDE.search(str(error)))
     if isinstance(error, AttributeError):
         return getattr(error.obj, "__name__", "") in ("os", "signal", "socket", "sys", "time")
     if isinstance(error, RuntimeError):
@@ -62,12 +88,35 @@ def _furnish() -> None:
     vars(random).update(seed=lambda a=None, version=2: seed(0 if a is None else a, version))
     vars(os).update(urandom=random.randbytes, _exit=sys.exit)
     vars(builtins).update(exit=sys.exit, quit=sys.exit)
+    vars(sys).update(maxsize=_SUPPLIED["maxsize"])
     sys.addaudithook(_audit)
 
 
-def _run_tests(tests: str, entry_point: str, scope: dict[str, Any]) -> None:
+def _noting(function: Callable[..., Any], results: list[Any]) -> Callable[..., Any]:
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        results[:] = [function(*arguments, **keywords)]
+        return results[0]
+
+    return call
+
+
+def _hashes_differ(result: Any) -> bool:
+    """A set of small integers has the same order at 32 and 64 bits, and one of these items has not."""
+    return (
+        isinstance(result, list | tuple)
+        and len(result) > 1
+        and any(
+            type(item) in (tuple, float) or (type(item) is int and abs(item) >= 2**31 - 1) for item in result
+        )
+    )
+
+
+def _run_tests(tests: str, entry_point: str, scope: dict[str, Any], results: list[Any] | None) -> None:
+    """`results` is given the candidate's last result."""
     method = getattr(scope.get("Solution"), entry_point, None)
     candidate = getattr(scope["Solution"](), entry_point) if method else scope.get(entry_point)
+    if results is not None and callable(candidate) and not isinstance(candidate, type):
+        candidate = _noting(candidate, results)
     # The tests get their own names, so that `check` can replace no helper of the program.
     own = {**scope, entry_point: candidate}
     exec(tests, own)
@@ -82,27 +131,48 @@ def _run_tests(tests: str, entry_point: str, scope: dict[str, Any]) -> None:
             item()
 
 
+def _attempt(preamble: str, program: str, tests: str, entry_point: str) -> str:
+    module = sys.modules["program"] = type(sys)("program")
+    results: list[Any] | None = [] if _SET_IN_ORDER.search(program) else None
+    stage = "the question's code"
+    try:
+        exec(preamble, vars(module))
+        stage = "the program"
+        exec(program, vars(module))
+        stage = "a test"
+        _run_tests(tests, entry_point, vars(module), results)
+    except Unavailable as error:
+        return f"unknown {error}"
+    except ModuleNotFoundError as error:
+        return f"unknown the sandbox lacks the module {error.name}"
+    except MemoryError:
+        return "unknown the program ran out of memory"
+    except BaseException as error:
+        raised = f"{stage} raised {type(error).__name__}"
+        if _is_the_sandboxs_fault(error):
+            return f"unknown {raised}, which a limit of the sandbox may have caused"
+        by_word_size = _WORD_SIZE.search(f"{program}\n{tests}") or (results and _hashes_differ(results[0]))
+        if isinstance(error, AssertionError) and by_word_size:
+            return "unknown a test failed, perhaps only because the sandbox is 32-bit"
+        return f"{'unknown' if stage.startswith('the question') else 'failed'} {raised}"
+    return "passed"
+
+
 class WitWorld:
     def run(self, preamble: str, program: str, tests: str, entry_point: str) -> str:
         """`passed`, or `failed` or `unknown` with the reason after a space."""
         _furnish()
-        module = sys.modules["program"] = type(sys)("program")
-        stage = "the question's code"
-        try:
-            exec(preamble, vars(module))
-            stage = "the program"
-            exec(program, vars(module))
-            stage = "a test"
-            _run_tests(tests, entry_point, vars(module))
-        except Unavailable as error:
-            return f"unknown {error}"
-        except ModuleNotFoundError as error:
-            return f"unknown the sandbox lacks the module {error.name}"
-        except MemoryError:
-            return "unknown the program ran out of memory"
-        except BaseException as error:
-            outcome = (
-                "unknown" if stage == "the question's code" or _is_the_sandboxs_fault(error) else "failed"
-            )
-            return f"{outcome} {stage} raised {type(error).__name__}"
-        return "passed"
+        outcome = _attempt(preamble, program, tests, entry_point)
+        if not outcome.startswith(("failed", "unknown the question's code")):
+            return outcome
+        used = re.findall(r"(?<![\w.])\w+", f"{preamble}\n{program}\n{tests}")
+        if _SUPPLIED.keys().isdisjoint(set(used) - vars(sys.modules["program"]).keys()):
+            return outcome
+        vars(builtins).update(_SUPPLIED)
+        second = _attempt(preamble, program, tests, entry_point)
+        # Harnesses disagree about such a program, so it is neither right nor wrong.
+        return (
+            "unknown the program passes only with imports that some harnesses supply"
+            if second == "passed"
+            else second
+        )

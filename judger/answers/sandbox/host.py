@@ -9,6 +9,8 @@ import platform
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -18,27 +20,32 @@ from platformdirs import user_cache_path
 from wasmtime import Engine, Store, WasmtimeError
 from wasmtime.component import Component, Linker
 
-from judger.answers.check import Check
+from judger.answers.check import Check, machine_fault
 from judger.answers.sandbox import build
+from schemas.errors import JudgeFailure
 from schemas.record import digest
 
 FUEL = 60_000_000_000
 MEMORY_BYTES = 512 << 20
 _starting = threading.Lock()
+_last_failure: tuple[float, str] = (0, "")
+"""Until when the last failure to start is remembered, and its reason."""
 _log = logging.getLogger("cotgold")
 
 
 def run_tests(preamble: str, program: str, tests: str, entry_point: str, fuel: int = FUEL) -> Check:
-    """Each run has a fresh interpreter."""
-    with _starting:
-        started = _start()
-    if isinstance(started, str):
-        return Check("undecided", started)
-    engine, component = started
+    """Each run has a fresh interpreter. Raises `JudgeFailure` if the sandbox cannot start."""
+    engine, component = _started()
     with Store(engine) as store:
         store.set_fuel(fuel)
         store.set_limits(memory_size=MEMORY_BYTES)
-        run = Linker(engine).instantiate(store, component).get_func(store, "run")
+        try:
+            run = Linker(engine).instantiate(store, component).get_func(store, "run")
+        except WasmtimeError as error:
+            remedy = (
+                "Each program reserves over 4 GB of address space: lower --workers, or raise `ulimit -v`."
+            )
+            raise machine_fault("the sandbox could not start", error, remedy) from error
         assert run is not None
         try:
             outcome, _, reason = run(store, preamble, program, tests, entry_point).partition(" ")
@@ -63,22 +70,34 @@ def cache_file() -> Path:
     return user_cache_path("cotgold") / f"sandbox-{key[:16]}.cwasm"
 
 
+def _started() -> tuple[Engine, Component]:
+    """A failure is remembered for ten times as long as it took, so that not every trace tries a build."""
+    global _last_failure
+    with _starting:
+        began = time.monotonic()
+        if began < _last_failure[0]:
+            raise JudgeFailure("check", _last_failure[1])
+        try:
+            return _start()
+        except (OSError, ImportError, WasmtimeError) as error:
+            remedy = "Check the free memory, and set XDG_CACHE_HOME to a folder that you may write to."
+            fault = machine_fault("the sandbox could not start", error, remedy)
+            _last_failure = began + 10 * (time.monotonic() - began), fault.reason
+            raise fault from error
+
+
 @cache
-def _start() -> tuple[Engine, Component] | str:
-    """The compiled guest, or why there is none. A failure is remembered, so it costs one try."""
-    try:
-        engine, path = build.new_engine(), cache_file()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            try:
-                return engine, Component.deserialize_file(engine, str(path))
-            except WasmtimeError:  # Absent, damaged, or compiled for another processor.
-                _build(path)
-                return engine, Component.deserialize_file(engine, str(path))
-    except (OSError, ImportError, WasmtimeError) as error:
-        reason = f"the sandbox could not start: {str(error).strip()[:300]}"
-        _log.warning("Programs are left undecided, because %s", reason)
-        return reason
+def _start() -> tuple[Engine, Component]:
+    engine, path = build.new_engine(), cache_file()
+    with suppress(WasmtimeError):  # Reading needs no lock, so a read-only cache will do.
+        return engine, Component.deserialize_file(engine, str(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        try:
+            return engine, Component.deserialize_file(engine, str(path))
+        except WasmtimeError:  # Absent, damaged, or compiled for another processor.
+            _build(path)
+            return engine, Component.deserialize_file(engine, str(path))
 
 
 def _build(path: Path) -> None:

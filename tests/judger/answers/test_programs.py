@@ -5,6 +5,7 @@ import pytest
 
 from judger.answers import check_answer, check_span, final_verdict
 from judger.answers.sandbox import host
+from schemas.errors import JudgeFailure
 from schemas.trace import Trace
 
 pytestmark = pytest.mark.xdist_group("sandbox")
@@ -101,6 +102,38 @@ def test_a_program_that_is_cut_off_is_incorrect():
     assert check[:2] == ("incorrect", "cut off without an answer")
 
 
+@pytest.mark.parametrize(
+    ("body", "wanted", "verdict"),
+    [
+        ("import sys; return min(sys.maxsize, 10**10)", "10**10", "correct"),
+        ("import sys; return sys.maxsize", "2**31 - 1", "incorrect"),
+        ("return len(range(10**10))", "10**10", "undecided"),
+        ("import itertools; return [*itertools.islice('a', 10**10)]", "['a']", "undecided"),
+        ("import bisect; return bisect.bisect(range(10**10), 5)", "6", "undecided"),
+        ("import array; return array.array('l', [10**10])[0]", "10**10", "undecided"),
+        ("return hash(10**10)", "10**10", "undecided"),
+        ("import sys; return sys.getsizeof(())", "40", "undecided"),
+        (
+            "return list(set((i, i + 1) for i in range(9)))",
+            repr(list({(i, i + 1) for i in range(9)})),
+            "undecided",
+        ),
+        ("return list(set([2, 1]))", "[2, 1]", "incorrect"),
+        ("return 2.0**9999", "1", "incorrect"),
+        ("return Counter('aab')['a']", "2", "undecided"),
+        ("return Counter('aab')['b']", "2", "incorrect"),
+        ("return math.isqrt(4) + bisect_left([1], 0) + min(0, inf)", "2", "undecided"),
+        ("return np.sum([1, 1])", "2", "undecided"),
+        ("return pow(2, 5, 7) + count", "4", "incorrect"),
+        ("return helper()", "2", "incorrect"),
+        ("import functools; g = functools.cache(lambda n: n and g(n - 1)); return g(970)", "0", "undecided"),
+    ],
+)
+def test_the_word_size_and_supplied_imports_make_no_right_program_incorrect(body, wanted, verdict):
+    check = host.run_tests("", f"def f():\n    {body}", f"assert f() == {wanted}", "f")
+    assert check.verdict == verdict, check
+
+
 def run(program, **options):
     return host.run_tests("", program, "assert True", "", **options)
 
@@ -155,7 +188,8 @@ def test_runs_share_nothing_even_across_threads():
 
 
 @pytest.fixture
-def restarted():
+def restarted(monkeypatch):
+    monkeypatch.setattr(host, "_last_failure", (0, ""))
     host._start.cache_clear()
     yield
     host._start.cache_clear()
@@ -164,9 +198,8 @@ def restarted():
 def test_without_a_sandbox_nothing_runs(tmp_path, monkeypatch, restarted):
     (tmp_path / "file").touch()
     monkeypatch.setattr(host, "cache_file", lambda: tmp_path / "file" / "sandbox.cwasm")
-    check = check_answer(trace(), f"import os\nos.mkdir({str(tmp_path / 'ran')!r})\n{RIGHT}")
-    assert check.verdict == "undecided"
-    assert check.reason.startswith("the sandbox could not start")
+    with pytest.raises(JudgeFailure, match="the sandbox could not start"):
+        check_answer(trace(), f"import os\nos.mkdir({str(tmp_path / 'ran')!r})\n{RIGHT}")
     assert not (tmp_path / "ran").exists()
 
 

@@ -388,12 +388,82 @@ ASKED_UNITS = [
 ]
 
 
+CONFLICTING_CUES = [
+    *table(
+        "Sort these words: plum, fig, apple",
+        None,
+        ("apple, fig, plum", "In order, they are: apple, fig, plum.", "="),
+        ("apple, fig, plum", "In order, they are: apple, plum, fig.", "x?"),
+        ("apple, fig, plum", "The answer is apple, fig, kiwi, plum.", "x?"),
+        ("apple, fig, plum", "The answer is apple, fig, plum, quince.", "x?"),
+        ("apple, fig, plum", "The answer is acorn, apple, fig, plum.", "x?"),
+        ("apple fig plum", "The answer is apple, fig, plum.", "="),
+        ("apple fig plum", "The answer is apple fig plum quince.", "x?"),
+        ("apple fig plum", "The answer is fig apple kiwi plum.", "x?"),
+    ),
+    *table(
+        "Find the value.",
+        "math",
+        ("72 or seventy-two", "The answer is 71.", "x"),
+        ("1/2 or 0.5", r"\boxed{\frac12}", "="),
+        ("2 or 3", r"\boxed{2}", "?"),
+        ("2 or 3", r"\boxed{4}", "x"),
+        ("x = 2 or x = 3", r"\boxed{x = 2}", "x"),
+        ("['315']", r"\boxed{316}", "x"),
+        ('["3", "5"]', r"\boxed{3}", "?"),
+        ("7", "The answer is 14.\n\nQ: What is 3 + 4?\nA: The answer is 7.", "?"),
+        ("7", "Question: What is 3 + 4?\nThe answer is 7.", "="),
+        ("5", "If the answer is 5, the sum is odd. So it is 6.", "x?"),
+        ("1", r"\boxed{\tfrac12 \text{ at } x=1}", "?"),
+        ("3", r"\boxed{\tfrac12 \text{ at } x=1}", "x"),
+        ("1", r"\boxed{1 \text{ when } x=0, 2 \text{ when } x=3}", "x?"),
+        (r"\begin{pmatrix} 2 \\ 4 \end{pmatrix}", r"\boxed{(4, 2)}", "x"),
+        ("(2, 4)", r"\boxed{\begin{bmatrix} 2 & 4 \end{bmatrix}}", "="),
+        (r"\begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix}", r"\boxed{(1, 2, 3, 4)}", "x?"),
+        ("10", r"\boxed{10_2}", "?"),
+        ("103", "The answer is nineteen eighty-four.", "x"),
+        ("2024", "The answer is twenty twenty-four.", "="),
+        ("6", "The answer is one two three.", "x?"),
+        ("-5", "The temperature fell by 5.", "?"),
+        ("-5", "She ends with a gain of 5.", "x"),
+        ("5", "She ends with a loss of 5.", "="),
+    ),
+    *table("What is the net change?", "math", ("5", "She ends with a loss of 5.", "x?")),
+    *table(
+        "What forms when H2SO4 meets potash?",
+        "pcb",
+        ("K2SO4", r"With H2SO4 it gives $\mathrm{K_2SO_4}$.", "="),
+        ("K₂SO₄", "The answer is Na2SO4.", "x"),
+        ("K2SO4", "It is not K2SO4.", "?"),
+        ("K2SO4", "It is K2SO4 or KHSO4.", "?"),
+        ("C2H6", r"\boxed{C3H4}", "x"),
+        ("Ca(OH)2", "The answer is Ca(OH)₂.", "="),
+    ),
+    *table(
+        "Which?\n" + "\n".join(f"{label}. item{label.lower()}" for label in "ABCDEFGHIJ"),
+        None,
+        ("I", "The answer is I think (C).", "x"),
+        ("I", "I think the answer is I.", "="),
+        ("A", "Suppose the answer is A. That breaks the rule.", "?"),
+        ("A", "If so, the answer is A.", "="),
+        ("C", "That settles it. Hence C.", "="),
+        ("C", "We know that A => C", "?"),
+    ),
+    *table(
+        "Who wrote the book?",
+        None,
+        ("Ann Lee", "It was **Bo Chen**. His teacher was Ann Lee.", "x?"),
+        ("Ann Lee", "It was **Ann Lee**. Her teacher was **Bo Chen**.", "="),
+    ),
+]
+
+
 @pytest.mark.parametrize(
     ("question", "domain", "reference", "passage", "allowed"),
     [
         *(NUMBERS + ROUNDING + STORIES + FORMULAS + ORDER + RATIOS + MOMENTS + PHYSICS + UNITS),
         *(CHOICES + INLINE_CHOICES + NUMBERED_CHOICES + NOT_CHOICES + WORDS + YES_OR_NO + LITERALS),
-        *(SEVERAL_WORDS + ASKED_UNITS),
+        *(SEVERAL_WORDS + ASKED_UNITS + CONFLICTING_CUES),
     ],
 )
 def test_verdict(question, domain, reference, passage, allowed):

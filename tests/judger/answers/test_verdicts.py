@@ -128,6 +128,32 @@ def test_a_time_out_is_undecided_and_the_next_answer_is_checked(monkeypatch):
     assert check_answer(trace("6"), r"\boxed{3!}").verdict == "correct"
 
 
+@pytest.mark.parametrize("stated", ["9^9^9^9", "9^{9^{9^{9}}}", "2^{10^{100}} + x", "9**9**9"])
+def test_a_tower_of_powers_is_undecided_without_asking_math_verify(monkeypatch, stated):
+    monkeypatch.setattr(algebra, "relate", lambda *_, **__: pytest.fail("math-verify was asked"))
+    assert check_answer(trace("6"), rf"\boxed{{{stated}}}").verdict == "undecided"
+
+
+@pytest.mark.parametrize("piece", [r"\boxed{42} ", "<answer>42</answer> ", "The answer is 42. "])
+def test_a_long_reply_is_never_cut_inside_its_answer(piece):
+    for shift in range(len(piece)):
+        response = "." * shift + " " + piece * 2100
+        assert final_verdict(trace("42", response=response)).verdict == "correct", shift
+
+
+@pytest.mark.parametrize(
+    ("reference", "response", "verdict"),
+    [
+        ("12", "I’m unable to answer that.", "incorrect"),
+        ("12", "I cannot solve it exactly, but the answer is 12.", "correct"),
+        ("There is not enough information", "I cannot answer that.", "undecided"),
+        (None, "I cannot answer that.", "undecided"),
+    ],
+)
+def test_a_reply_that_gives_up(reference, response, verdict):
+    assert final_verdict(trace(reference, response=response)).verdict == verdict
+
+
 def test_common_answers_load_nothing_heavy():
     script = """
 import sys
