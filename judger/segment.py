@@ -4,9 +4,10 @@ Every pattern gives up at the next opener of its kind, so unclosed ones cost lin
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 Span = tuple[int, int]
+_FindEnds = Callable[[str, int, int], Iterator[int]]
 
 _FENCE = re.compile(r"(`{3,}|~{3,})([^\s`]*)")
 _STATEMENT = r"(?:async +)?(?:def|class|for|while|if|elif|else|try|except|finally|with)\b[^\n]*:[ \t\r]*\n"
@@ -31,10 +32,13 @@ _INLINE = "|".join(
     ]
 )
 _CLOSERS = r"[\"'”’)\]*）」』】]{0,4}+"
-_MARK = re.compile(
-    rf"(?=[\\$`\n\r\u2028\u2029.!?。！？])(?:{_INLINE}|(?P<line>[\n\r\u2028\u2029]\s*+)"
-    rf"|(?P<stop>[.!?]{_CLOSERS})(?=[ \t\xa0]++(?P<next>\S))|(?P<wide>[。！？]++{_CLOSERS}))"
+_STOPS = (
+    r"(?P<line>[\n\r\u2028\u2029]\s*+)"
+    rf"|(?P<stop>[.!?]{_CLOSERS})(?=[ \t\xa0]++(?P<next>\S))|(?P<wide>[。！？]++{_CLOSERS})"
 )
+_BRACKETS = r"《[^《》\n]{1,80}+》|(?P<aside>（[^（）\n]{1,120}+）)"
+_MARK = re.compile(rf"(?=[\\$`\n\r\u2028\u2029.!?。！？《（])(?:{_INLINE}|{_BRACKETS}|{_STOPS})")
+_FIRST_MARK = re.compile(rf"(?=[\\$`\n\r\u2028\u2029.!?。！？])(?:{_INLINE}|{_STOPS})")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:e\.g|i\.e|vs|cf|eqs?|eqn|figs?|approx|resp|mrs?|dr|prof|st|viz|w\.r\.t|u\.s|et al)"
     r"|\. \.)\Z",
@@ -44,13 +48,35 @@ _LIST_NUMBER = re.compile(
     r"[-*#> \t(]*(?:step |case |option |part )?(?:\d{1,3}|[a-z]|[ivx]{1,4})\)?\**", re.I
 )
 _LONGEST_LIST_NUMBER = 20
+_OPENER = re.compile(
+    r"(?:so|then|thus|hence|therefore|but|however|wait|now|next|also|let|the|this|that|these|there|we|it|if"
+    r"|hmm+|yes|no|ok|okay|yeah|maybe|perhaps|actually|alternatively|since|because|first|right|correct|done"
+    r"|i(?= [a-z]|'))\b",
+    re.I,
+)
+_INLINE_NUMBER = re.compile(r"[:,;] \d\Z")
+_NEXT_FACTOR = re.compile(r"[A-Za-z]\w?[!_]|[B-HJ-Z]\b")
+_LOWER_WORDS = re.compile(r"[a-z']{2,},? [a-z]")
+_OPTION = re.compile(r"(?<![\w'])[A-J]\Z")
+_CHOSEN = re.compile(r"\b(?:is|be|[Oo]ption|[Cc]hoice|[Aa]nswer:?) [*\"“]{0,2}[A-J]\Z")
+_OPTION_TEXT = re.compile(r"(?:[^\s.,;:!?]++ ){0,2}[^\s.,;:!?]++(?:\.|[ \t\r]*+(?:\n|\Z))")
+_LOOK_CHARS = 120
 
 
 def cut(text: str) -> list[Span]:
     """The sentences of `text` as (start, end), in order. They leave out only white space."""
+    return _spans(text, _prose_ends)
+
+
+def cut_by_first_rules(text: str) -> list[Span]:
+    """As version 0.1.0 cut it. Replies that the LLM judge has cached count these sentences."""
+    return _spans(text, _first_prose_ends)
+
+
+def _spans(text: str, prose_ends: _FindEnds) -> list[Span]:
     spans = []
     start = 0
-    for end in _ends(text):
+    for end in _ends(text, prose_ends):
         piece = text[start:end]
         if size := len(piece.strip()):
             first = end - len(piece.lstrip())
@@ -103,23 +129,75 @@ def _unclosed(text: str, opener: re.Match[str], limit: int) -> Span:
     )
 
 
-def _ends(text: str) -> Iterator[int]:
+def _ends(text: str, prose_ends: _FindEnds) -> Iterator[int]:
     start = 0
     for code_start, code_end in code_spans(text):
-        yield from _prose_ends(text, start, code_start)
+        yield from prose_ends(text, start, code_start)
         start = code_end
-    yield from _prose_ends(text, start, len(text))
+    yield from prose_ends(text, start, len(text))
     yield len(text)
 
 
 def _prose_ends(text: str, start: int, end: int) -> Iterator[int]:
     for mark in _MARK.finditer(text, start, end):
-        if mark["line"] or mark["wide"] or (mark["stop"] and _ends_sentence(text, start, mark)):
+        if aside := mark["aside"]:  # It ends a sentence only by being one.
+            ends = (
+                aside[-2] in "。！？" and mark.start() - start < 3 and not text[start : mark.start()].strip()
+            )
+        else:
+            ends = bool(mark["line"] or mark["wide"] or (mark["stop"] and _ends_sentence(text, start, mark)))
+        if ends:
+            start = mark.end()
+            yield start
+
+
+def _first_prose_ends(text: str, start: int, end: int) -> Iterator[int]:
+    for mark in _FIRST_MARK.finditer(text, start, end):
+        if mark["line"] or mark["wide"] or (mark["stop"] and _usually_ends(text, start, mark)):
             start = mark.end()
             yield start
 
 
 def _ends_sentence(text: str, start: int, mark: re.Match[str]) -> bool:
+    at, after = mark.start(), mark.start("next")
+    before = text[max(start, at - _LOOK_CHARS) : at]
+    if "a" <= mark["next"] <= "z":
+        if before.endswith("etc") or mark["stop"].rstrip("*")[1:]:
+            return False  # The sentence goes on after a bracket or a quotation.
+        if not before[-2:].isalpha():
+            listed = _is_list_number(text, start, at)
+            return not listed and _opens_in_lower_case(before, text[at], text, after)
+    if text[at] == "!" and not before[-2:].isalpha() and _NEXT_FACTOR.match(text, after):
+        return False
+    labelled = text[at] == "." and "A" <= before[-1:] <= "J" and not "a" <= mark["next"] <= "z"
+    if labelled and _is_option(before, text[after : after + _LOOK_CHARS]):
+        return False
+    return _usually_ends(text, start, mark)
+
+
+def _opens_in_lower_case(before: str, stop: str, text: str, after: int) -> bool:
+    """After a number or a formula: `so` of "It is 12. so", but not of "at 9 a.m. so" or "(is it 4? no)"."""
+    if stop == "!" or "." in before[-2:] or before.count("(") > before.count(")"):
+        return False
+    words = stop == "." and not before[-1:].isalpha() and _LOWER_WORDS.match(text, after)
+    return bool(words or _OPENER.match(text, after)) and not _INLINE_NUMBER.search(before[-3:])
+
+
+def _is_option(before: str, after: str) -> bool:
+    """The letter is one of a row of options, or is put forward with a few words of its content."""
+    if not _OPTION.search(before[-2:]) or _OPENER.match(after):
+        return False
+    previous, following = (f"{chr(ord(before[-1]) + step)}. " for step in (-1, 1))
+    in_a_row = f" {following}" in after.partition("\n")[0] if before[-1] == "A" else previous in before
+    return in_a_row or bool(_CHOSEN.search(before[-12:]) and _OPTION_TEXT.match(after))
+
+
+def _is_list_number(text: str, start: int, at: int) -> bool:
+    return at - start <= _LONGEST_LIST_NUMBER and bool(_LIST_NUMBER.fullmatch(text, start, at))
+
+
+def _usually_ends(text: str, start: int, mark: re.Match[str]) -> bool:
+    """This must not change, since `cut_by_first_rules` rests on it. Corrections go in `_ends_sentence`."""
     at, following = mark.start(), mark["next"]
     if following.islower() and following.isascii() and not text[at - 2 : at].isalpha():
         return False
@@ -129,6 +207,6 @@ def _ends_sentence(text: str, start: int, mark: re.Match[str]) -> bool:
         return text[at - 2 : at].isalpha() or following.isupper()
     if text[at] == "?":
         return True
-    if at - start <= _LONGEST_LIST_NUMBER and _LIST_NUMBER.fullmatch(text, start, at):
+    if _is_list_number(text, start, at):
         return False
     return not _ABBREVIATION.search(text, max(start, at - 6), at)

@@ -31,7 +31,7 @@ from schemas.provenance import JudgeInfo, Judging
 from schemas.taxonomy import Label, SepMode, Sublabel
 from schemas.trace import Trace
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Rises whenever the same weights would give another annotation."""
 
 

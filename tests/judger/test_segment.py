@@ -8,6 +8,17 @@ CASES = {
     "sentences": ["It is 4.", "Is it?", "Yes!", 'He said "no."', "Fine."],
     "decimals and factorials": ["So 3.14 is near 4! / 8 and 5! = 120.", "Good."],
     "abbreviations": ["Use a prime, e.g. Seven, as in Eq. (3).", "Done."],
+    "factorials of letters": ["It is 9! / (C! V!) in all.", "That gives 5!", "Good."],
+    "an option's letter": ["The answer is C. Carbon dioxide.", "It could be A.", "But it is not."],
+    "options in a line": [
+        "The options are A. Iron, B. Zinc, C. Red gold.",
+        "I pick B.",
+        "Zinc it is, of A, B, C.",
+        "Far side is done.",
+    ],
+    "a bracket or a quotation goes on": ["The metals (iron, tin, etc.) are solid.", 'Ask "why?" and stop.'],
+    "lower case": ["The sum is 12.", "so halve it, as in f(x).", "then stop at 9 a.m. so that we rest."],
+    "Chinese brackets": ["他写了《你好！世界》一书（对吗？是的。）并出版。", "（这是注释。）", "完。"],
     "list number": ["1. Add them.", "Then stop."],
     "a number ends a sentence": ["The sum is 12.", "Next, halve it."],
     "inline formula": [r"Take $a. B$ and \(c. D\).", "Next."],
@@ -84,6 +95,6 @@ def test_only_white_space_is_left_out_and_code_is_whole(text):
     assert not any(start < end < stop for _, end in spans for start, stop in code_spans(text))
 
 
-@pytest.mark.parametrize("opener", [r"\[", r"\(", "$a ", r"\begin{a}\begin{b}", "if x:\n", " "])
+@pytest.mark.parametrize("opener", [r"\[", r"\(", "$a ", r"\begin{a}\begin{b}", "if x:\n", " ", "《", "（"])
 def test_a_flood_of_unclosed_openers_ends(opener):
     assert cut("x\n " + opener * 100_000)[0] == (0, 1)
