@@ -7,7 +7,8 @@ from typing import NamedTuple
 from cotgold.pool.run import JudgeRun, run_judge
 from cotgold.store import Store
 from judger.loading import REPLIES, default_name, load_judge, load_llm_judge
-from schemas.errors import InputError
+from schemas.errors import InputError, ServiceError
+from schemas.files.atomic import STANDARD_OUTPUT
 from schemas.protocols import Judge, Progress
 from schemas.record import digest
 from schemas.taxonomy import SepMode
@@ -70,6 +71,8 @@ def _check(judge: str | Judge, options: JudgeOptions, files: BatchFiles) -> None
             "Batch files go with none of --dry-run, --max-cost and --scheduler. "
             "Run --dry-run alone for the cost, and bound it with --limit."
         )
+    if files.out == STANDARD_OUTPUT:
+        raise InputError("--batch-out needs a file, since a large round is written in parts. Name one.")
     if files.out and files.out.resolve() in [path.resolve() for path in files.replies]:
         raise InputError(f"--batch-out would overwrite the replies in {files.out}. Name another file.")
     if options.scheduler and budget and not options.dry_run:
@@ -89,14 +92,22 @@ def _without_calls(
     progress: Progress,
 ) -> JudgeRun:
     from judger.llm.estimate import forecast
-    from judger.llm.rounds import batch_round, take_replies
+    from judger.llm.rounds import batch_round, empty_round, take_replies
 
     judge = load_llm_judge(spec, store, sep_mode=options.sep_mode)
     if options.dry_run:
         expected = forecast(store, judge, name, ids, progress)
         return JudgeRun(name, already=expected.already, forecast=expected)
     intake = take_replies(store.memory(REPLIES), files.replies, progress) if files.replies else None
+    if intake and intake.fatal:
+        if files.out:
+            empty_round(files.out)
+        raise ServiceError(
+            f"The batch answered no request: {intake.fatal} Then write the requests again with --batch-out "
+            "alone; replies so far are kept."
+        )
     with batch_round(judge, files.out, files.retry_failed) as (waiting, batch):
-        run = run_judge(store, waiting, name, ids, redo=options.redo, progress=progress)
+        # A round makes no call, so stopping it would save nothing, and leave the last round's file in place.
+        run = run_judge(store, waiting, name, ids, redo=options.redo, progress=progress, stop_early=False)
     run.intake, run.batch = intake, batch
     return run

@@ -104,7 +104,7 @@ def load_llm_judge(
     elif model := spec.removeprefix(_OPENAI).strip():
         settings = Settings(model=model)
     else:
-        raise InputError("Name the model after the colon, like --judge openai:gpt-5-mini.")
+        raise InputError("Name the model after the colon, as in --judge openai:MODEL.")
     given = {"sep_mode": sep_mode or settings.sep_mode, "concurrency": workers or settings.concurrency}
     settings = settings.model_copy(update=given)
     cache = corpus.memory(REPLIES) if corpus else DictMemory()

@@ -44,6 +44,7 @@ _TASK = re.compile(rf"^({'|'.join(_STAGES)}) [a-z ]+ (\d+) to (\d+)", re.M)
 class Request:
     body: Json
     headers: dict[str, str] = field(default_factory=dict)
+    path: str = ""
 
     @property
     def text(self) -> str:
@@ -247,7 +248,7 @@ class _Handler(BaseHTTPRequestHandler):
         sent = self.rfile.read(int(self.headers["Content-Length"]))
         with suppress(ConnectionError, json.JSONDecodeError):  # The client may have timed out, or died.
             headers = {name.lower(): value for name, value in self.headers.items()}
-            body, status, extra = self.server.stand_in.respond(Request(json.loads(sent), headers))
+            body, status, extra = self.server.stand_in.respond(Request(json.loads(sent), headers, self.path))
             if body is None:
                 return
             content = (body if isinstance(body, str) else json.dumps(body)).encode()

@@ -1,24 +1,26 @@
 """Runs a judge over the traces that it has not judged, and stores each result as it comes."""
 
 import logging
-import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, ClassVar
 
 from cotgold.pool import workers as places
+from cotgold.pool.pending import FailedRuns, claim, finished
 from cotgold.pool.workers import Result, Workers
 from cotgold.store import Store
 from judger.complete import NamedJudge
 from schemas.annotation import Annotation, Failure
-from schemas.errors import CotgoldError, Deferred, InputError
+from schemas.errors import CotgoldError, Deferred, InputError, ServiceError
 from schemas.protocols import Judge, Progress, no_progress
-from schemas.provenance import JudgeInfo, Usage
+from schemas.provenance import Usage
 from schemas.result import Summarised
 from schemas.trace import Trace
+from schemas.wording import counted
 
 if TYPE_CHECKING:
     from judger.llm.estimate import Forecast
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("cotgold")
 
+FAILURES_IN_A_ROW = 10
 _BATCH_TRACES = 16
 _BATCH_CHARACTERS = 300_000
 # Below this much text, starting processes takes longer than judging.
@@ -66,32 +69,77 @@ def run_judge(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
+    stop_early: bool = True,
 ) -> JudgeRun:
-    """Judge what `name` has not judged, failed traces included. `redo` lets a changed judge take the name."""
+    """Judge what `name` has not judged, failed traces included. `redo` lets a changed judge take the name.
+
+    With `stop_early`, the run stops when ten traces in a row fail.
+    """
     judge = NamedJudge(judge.judge if isinstance(judge, NamedJudge) else judge, name)
     with store.lock(f"the judge {name}"):
-        if not redo:
-            _check_name(store, judge.info, name)
-        store.claim_name(name, judge.info, redo)
+        claim(store, name, judge.info, redo)
         sizes = {head.id: head.characters for head in store.heads()}
         wanted = sizes.keys() if ids is None else sizes.keys() & set(ids)
-        pending = wanted - set(store.annotated_ids(name))
+        pending = wanted - finished(store, name, wanted, redo)
         run = JudgeRun(name, already=len(wanted) - len(pending))
         if not pending:
             return run
-        size = 1 if judge.concurrency else _BATCH_TRACES
+        earlier, streak = FailedRuns(store, name), _Streak(stop_early)
+        traces = streak.until_ten_fail(chain.from_iterable(map(store.traces, earlier.in_order(pending))))
         stop: CotgoldError | None = None
         characters = sum(sizes[i] for i in pending)
         with _counting_calls(judge, run), _place(judge, workers, scheduler, characters) as pool:
             progress("Judging", 0, len(pending))
-            for results in _results(pool, name, _batches(store.traces(pending), size)):
+            for results in _results(pool, name, _batches(traces, 1 if judge.concurrency else _BATCH_TRACES)):
                 _record(store, run, results)
+                streak.add(results)
                 stop = stop or _stop_in(results)
                 progress("Judging", run.judged + len(run.failures) + run.deferred, len(pending))
-            if stop:
-                raise stop
+            earlier.add(failure.trace_id for failure in run.failures)
+            left = pending - streak.places.keys()
+            if stop or left - earlier.failures.keys():
+                raise stop or streak.error(len(left))
+        if left:  # They all failed before, and must not keep `run` from its report for ever.
+            log.warning("%s", streak.error(len(left)))
+            run.failures += [earlier.failures[trace_id] for trace_id in left]
         run.failures.sort(key=lambda failure: failure.trace_id)
         return run
+
+
+class _Streak:
+    """Watches for ten failures in a row, in the order of the traces.
+
+    The order of the results would mislead: a refusal comes back at once, and a good reply may take minutes.
+    """
+
+    def __init__(self, watching: bool = True) -> None:
+        self.places: dict[str, int] = {}
+        self._watching = watching
+        self._failed: set[int] = set()
+        self._tenth: Failure | None = None
+
+    def until_ten_fail(self, traces: Iterable[Trace]) -> Iterator[Trace]:
+        for place, trace in enumerate(traces):
+            if self._tenth:
+                return
+            self.places[trace.id] = place
+            yield trace
+
+    def add(self, results: Iterable[Result]) -> None:
+        for result in results:
+            if self._watching and isinstance(result, Failure) and not self._tenth:
+                self._failed.add(place := self.places[result.trace_id])
+                starts = range(place - FAILURES_IN_A_ROW + 1, place + 1)
+                if any(self._failed.issuperset(range(i, i + FAILURES_IN_A_ROW)) for i in starts):
+                    self._tenth = result
+
+    def error(self, left: int) -> ServiceError:
+        assert self._tenth
+        return ServiceError(
+            f"{FAILURES_IN_A_ROW} traces in a row failed, so the run stopped with {counted(left, 'trace')} "
+            f"left. The last was {self._tenth.trace_id}, at {self._tenth.stage}: "
+            f"{self._tenth.reason.rstrip('.')}. Fix that and run the command again; the work so far is kept."
+        )
 
 
 @dataclass(frozen=True)
@@ -105,13 +153,17 @@ class Runner:
         return run_judge(self.store, judge, judge.name, ids, progress=self.progress).deferred
 
     def run_unstored(self, judge: NamedJudge, traces: Sequence[Trace]) -> Iterator[Annotation | Failure]:
+        streak = _Streak()
         with places.threads(judge, judge.concurrency or 1) as pool:
-            for done, future in enumerate([pool.submit([trace]) for trace in traces], 1):
-                (result,) = future.result()
+            batches = _batches(streak.until_ten_fail(traces), 1)
+            for done, (result,) in enumerate(_results(pool, judge.name, batches), 1):
                 if isinstance(result, CotgoldError):
                     raise result
+                streak.add([result])
                 yield result
                 self.progress("Judging again", done, len(traces))
+            if left := len(traces) - len(streak.places):
+                raise streak.error(left)
 
 
 @contextmanager
@@ -123,34 +175,6 @@ def _counting_calls(judge: NamedJudge, run: JudgeRun) -> Iterator[None]:
             log.warning("Before it stopped, this run made %s.", judge.spent)
         raise
     run.spent = judge.spent
-
-
-def _check_name(store: Store, info: JudgeInfo, name: str) -> None:
-    raters = {rater.name: rater for rater in store.raters()}
-    held = raters.get(name)
-    if not held or not held.judge or not held.annotations or held.judge.fingerprint == info.fingerprint:
-        return
-    stem = re.sub(r"-v\d+$", "", name)
-    same = [other for other, r in raters.items() if r.judge and r.judge.fingerprint == info.fingerprint]
-    free = next(f"{stem}-v{n}" for n in range(2, len(raters) + 3) if f"{stem}-v{n}" not in raters)
-    keep = f"Add --name {same[0]} to go on with this one" if same else f"Add --name {free} to keep both"
-    cached = " Either way, a request that has not changed is answered from the cache."
-    raise InputError(
-        f"The name {name!r} holds the work of a judge that differs in {_changes(held.judge, info)}. "
-        f"{keep}, or --redo to replace that work.{cached if info.backend == 'openai' else ''}"
-    )
-
-
-def _changes(old: JudgeInfo, new: JudgeInfo) -> str:
-    def flat(info: JudgeInfo) -> dict[str, object]:
-        settings = dict(info.settings)
-        prompts = {f"the {stage} prompt": text for stage, text in settings.pop("prompts", {}).items()}
-        return {"model": info.model, "sep_mode": info.sep_mode, **prompts, **settings}
-
-    if old.backend != new.backend:
-        return "its backend"
-    before, after = flat(old), flat(new)
-    return ", ".join(key for key in before | after if before.get(key) != after.get(key))
 
 
 def _place(

@@ -1,15 +1,17 @@
 """Where traces are judged: in this process, on threads, on processes or on a Dask cluster."""
 
 import gc
+import logging
 import os
 import pickle
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from queue import SimpleQueue
 from typing import Any
 
 from judger.complete import NamedJudge
@@ -17,6 +19,9 @@ from schemas.annotation import Annotation, Failure
 from schemas.errors import CotgoldError, Deferred, InputError, JudgeFailure, ServiceError
 from schemas.provenance import Usage
 from schemas.trace import Trace
+from schemas.wording import counted
+
+log = logging.getLogger("cotgold")
 
 Result = Annotation | Failure | CotgoldError
 """An error here is a `Deferred` trace, or the reason to stop the run."""
@@ -75,15 +80,39 @@ def here(judge: NamedJudge) -> Iterator[Workers]:
 
 @contextmanager
 def threads(judge: NamedJudge, count: int) -> Iterator[Workers]:
-    pool = ThreadPoolExecutor(count)
+    """They are daemons. Python would wait for a ThreadPoolExecutor at exit, even after a second Ctrl-C."""
+    jobs: SimpleQueue[tuple[Future[list[Result]], Sequence[Trace]] | None] = SimpleQueue()
+    started: list[threading.Thread] = []
+    running: list[Future[list[Result]]] = []
+
+    def work() -> None:
+        while job := jobs.get():
+            try:
+                job[0].set_result(judge_batch(judge, job[1]))
+            except BaseException as error:
+                job[0].set_exception(error)
+
+    def submit(traces: Sequence[Trace]) -> "Future[list[Result]]":
+        if len(started) < count:
+            started.append(threading.Thread(target=work, daemon=True))
+            started[-1].start()
+        running[:] = [*(future for future in running if not future.done()), Future()]
+        jobs.put((running[-1], traces))
+        return running[-1]
+
     try:
-        yield Workers(lambda traces: pool.submit(judge_batch, judge, traces), count)
+        yield Workers(submit, count)
     except BaseException:
         # Threads cannot be interrupted, and would go on paying for calls until their traces end.
         judge.stop()
+        if waiting := wait(running, timeout=0.1).not_done:
+            calls = counted(len(waiting), "call")
+            log.warning("Waiting for %s in flight, to keep what is paid for. Ctrl-C stops at once.", calls)
+            wait(waiting)
         raise
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for _ in started:
+            jobs.put(None)
 
 
 @contextmanager

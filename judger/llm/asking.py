@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
-from judger.llm.chat_format import Call, Reply
+from judger.llm.chat_format import Call, Reply, unless_shorter
 from judger.llm.prompts import Prompt
 from judger.llm.replies import ReplyFault, S, json_schema, read_reply
 from judger.llm.settings import Settings
@@ -15,6 +15,7 @@ from schemas.errors import Deferred, JudgeFailure
 from schemas.protocols import Memory
 from schemas.record import digest
 from schemas.trace import Trace
+from schemas.wording import counted
 
 T = TypeVar("T")
 
@@ -71,21 +72,29 @@ class Asker:
 
     def ask(self, stage: str, shape: type[S], check: Callable[[S], T], **values: Any) -> T:
         """What `check` makes of the reply. It raises `ReplyFault` for one that does not fit the trace."""
-        prompt = self._prompts[stage]
-        request = prompt.request(question=self.fence.question, **values)
-        opening = [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": request}]
-        key = f"{stage}-{digest(opening, self._salt)[:40]}"
+        key, opening = self._request(stage, values)
         with _turns_lock:
             turn = _turns.setdefault(key, threading.Lock())
         with turn:  # Two traces with the same text pay once.
             return self._converse(stage, key, opening, shape, check)
 
+    def has_reply(self, stage: str, **values: Any) -> bool:
+        return self._cache.get(f"{self._request(stage, values)[0]}-0") is not None
+
+    def _request(self, stage: str, values: dict[str, Any]) -> tuple[str, list[dict[str, str]]]:
+        """Its key in the cache, and its messages."""
+        prompt = self._prompts[stage]
+        request = prompt.request(question=self.fence.question, **values)
+        opening = [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": request}]
+        return f"{stage}-{digest(opening, self._salt)[:40]}", opening
+
     def _converse(
         self, stage: str, key: str, opening: list[dict[str, str]], shape: type[S], check: Callable[[S], T]
     ) -> T:
-        messages, tries, failure, asked = opening, 0, None, False
+        messages, breaks, failure, asked = opening, 0, None, False
+        tried: list[Reply] = []
         for number in count():
-            call = Call(f"{key}-{number}", stage, messages, json_schema(shape))
+            call = Call(f"{key}-{number}", stage, messages, json_schema(shape), breaks)
             if (stored := self._cache.get(call.id)) is not None:
                 reply = Reply.model_validate(stored)
             elif failure and (asked or not self._transport.retry_failed):
@@ -94,14 +103,23 @@ class Asker:
                 reply, asked = self._transport.send(call), True
                 self._cache.put(call.id, reply.model_dump())
             self.replies.append(reply)
-            tries, failure, fault = tries + 1, None, _CUT_OFF
+            failure, fault = None, _CUT_OFF
+            if reply.outcome == "broken_off":  # The service's fault, so the same messages go again.
+                breaks += 1
+                if breaks > self.settings.retries:
+                    failure = f"{reply.text}, in {counted(breaks, 'try', 'tries')}"
+                    messages, breaks, tried = opening, 0, []
+                continue
+            if tried and self.settings.detect_truncation:
+                reply = unless_shorter(reply, tried[0])
+            tried, breaks = [*tried, reply], 0
             if reply.outcome == "complete":
                 try:
                     return check(read_reply(reply.text, shape))
                 except ReplyFault as error:
                     fault = str(error)
-            if reply.outcome == "refused" or tries == TRIES:
-                messages, tries, failure = opening, 0, _reason(reply, fault)
+            if reply.outcome == "refused" or len(tried) == TRIES:
+                messages, tried, failure = opening, [], _reason(reply, fault)
             else:
                 messages = _sent_back(opening, reply, fault)
         raise JudgeFailure(stage, failure or "")

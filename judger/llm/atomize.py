@@ -1,13 +1,14 @@
 """Stage 1: the model groups the plain-rule pieces into nodes, by index."""
 
 from functools import partial
+from typing import Any
 
 from pydantic import BaseModel, StrictInt
 
 from judger.llm.asking import Asker, gather
 from judger.llm.replies import count_faults, range_faults, reject
 from judger.llm.view import Listing, item
-from judger.segment import cut
+from judger.segment import Span, cut, cut_by_first_rules
 from schemas.annotation import Node
 
 # A model that tires puts all the rest into one node, which would hide its redundancy.
@@ -25,20 +26,33 @@ class Groups(BaseModel):
 
 def atomize(asker: Asker) -> list[Node]:
     """The nodes, without labels."""
-    text = asker.trace.reasoning
-    pieces = cut(text)
-    paragraphs = {i for i in range(1, len(pieces)) if text.count("\n", pieces[i - 1][1], pieces[i][0]) > 1}
-    listing = Listing((text[start:end] for start, end in pieces), asker.settings.window_tokens, paragraphs)
+    pieces = cut(asker.trace.reasoning)
+    # A reply that is paid for must stay of use, though it counts the sentences of an earlier version.
+    earlier = cut_by_first_rules(asker.trace.reasoning)
+    if earlier != pieces and any(
+        asker.has_reply("atomize", **each) for each in _requests(asker, earlier).values()
+    ):
+        pieces = earlier
 
-    def ask(window: range) -> list[Group]:
+    def ask(window: range, values: dict[str, Any]) -> list[Group]:
         if len(window) == 1:
             return [Group(first=window[0], last=window[0])]
-        lines = "\n".join("\n" * (i in paragraphs) + item(i, listing.texts[i]) for i in window)
-        trace = asker.fence("trace", lines.lstrip())
-        return asker.ask("atomize", Groups, partial(_check, window), trace=trace, **listing.span(window))
+        return asker.ask("atomize", Groups, partial(_check, window), **values)
 
-    found = gather(partial(ask, window) for window in listing.windows)
+    found = gather(partial(ask, *request) for request in _requests(asker, pieces).items())
     return [Node(start=pieces[g.first][0], end=pieces[g.last][1]) for groups in found for g in groups]
+
+
+def _requests(asker: Asker, pieces: list[Span]) -> dict[range, dict[str, Any]]:
+    """The prompt's variables for each window."""
+    text = asker.trace.reasoning
+    paragraphs = {i for i in range(1, len(pieces)) if text.count("\n", pieces[i - 1][1], pieces[i][0]) > 1}
+    listing = Listing((text[start:end] for start, end in pieces), asker.settings.window_tokens, paragraphs)
+    requests = {}
+    for window in listing.windows:
+        lines = "\n".join("\n" * (i in paragraphs) + item(i, listing.texts[i]) for i in window)
+        requests[window] = {"trace": asker.fence("trace", lines.lstrip()), **listing.span(window)}
+    return requests
 
 
 def _check(window: range, reply: Groups) -> list[Group]:

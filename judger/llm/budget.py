@@ -26,6 +26,7 @@ class Budget:
         self._held: list[float] = []
         self._longest_reply = 0
         self._prompt_scale = 1.0
+        self._writes_cache = False
         self._change = threading.Condition()
 
     @contextmanager
@@ -36,6 +37,7 @@ class Budget:
         def charge(reply: Reply) -> None:
             with self._change:
                 self.spent = Usage.total([self.spent, reply.usage(self._prices)])
+                self._writes_cache = self._writes_cache or reply.cache_write_tokens > 0
                 self._longest_reply = max(self._longest_reply, reply.completion_tokens)
                 self._prompt_scale = max(self._prompt_scale, reply.prompt_tokens / tokens if tokens else 0)
 
@@ -53,7 +55,8 @@ class Budget:
         if self.limit is None or self._prices is None:
             return 0
         while not self.reached:
-            expected = self._prices.cost(round(tokens * self._prompt_scale), self._longest_reply)
+            prompt = round(tokens * self._prompt_scale)
+            expected = self._prices.cost(prompt, self._longest_reply, written=prompt * self._writes_cache)
             fits = (self.spent.cost or 0) + sum(self._held) + expected <= self.limit
             # The first call goes alone: until it is back, nothing is known of a reply's length.
             if fits and (self.spent.calls or not self._held):

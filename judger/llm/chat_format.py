@@ -14,12 +14,15 @@ from judger.tokens import estimate_tokens
 from schemas.provenance import Usage
 from schemas.record import Record, Text
 
-_CUT_OFF = {"length", "max_tokens", "model_length"}
+_CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
 _BROKEN_OFF = {"error", "abort", "insufficient_system_resource"}
 _MESSAGE_CHARS = 300
 
 _OPENAI_REASONER = re.compile(r"(?:^|/)(?:gpt-(?:[5-9]|\d\d\b)|o\d)")
 _NO_QUOTA = re.compile(r"insufficient[_ ](?:quota|balance|credits)|credit balance|billing_hard_limit", re.I)
+# DashScope gives its limit on tokens a minute the code that OpenAI has for spent credit.
+_PER_MINUTE = re.compile(r"#token-limit|allocated quota|throttling|per min", re.I)
+_WAIT = re.compile(r"(?:retryDelay\W+|(?:retry|try again) (?:in|after) )(\d{1,9}(?:\.\d+)?) ?(ms|s)", re.I)
 _BAD_KEY = re.compile(r"api[_ ]key", re.I)
 _TOO_LONG = re.compile(
     r"context[_ ](?:length|size|window)|maximum model length|input token count"
@@ -44,6 +47,8 @@ class Call:
     stage: str
     messages: list[dict[str, str]]
     schema: dict[str, Any]
+    breaks: int = 0
+    """How often the reply to these messages has broken off."""
 
     @cached_property
     def tokens(self) -> int:
@@ -55,18 +60,22 @@ class Reply(Record):
 
     model_config = ConfigDict(extra="ignore")
 
-    outcome: Literal["complete", "cut_off", "refused"] = "complete"
+    outcome: Literal["complete", "cut_off", "refused", "broken_off"] = "complete"
+    """A reply is `broken_off` when the service failed on the way, and still reported what it had used."""
     text: Text = ""
-    """The content of a complete reply, or why the call was refused. A cut-off reply keeps none."""
+    """The content of a complete reply, or why there is none. A cut-off reply keeps no text."""
     model: Text = ""
     prompt_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     completion_tokens: int = 0
     batch: bool = False
 
     def usage(self, prices: Prices | None) -> Usage:
         counts = (self.prompt_tokens, self.completion_tokens)
-        cost = prices.cost(*counts, self.cached_tokens, self.batch) if prices else None
+        cost = (
+            prices.cost(*counts, self.cached_tokens, self.batch, self.cache_write_tokens) if prices else None
+        )
         return Usage(calls=1, prompt_tokens=counts[0], completion_tokens=counts[1], cost=cost)
 
 
@@ -78,6 +87,10 @@ class Trouble:
     message: str
     remedy: str = ""
     status: int = 0
+    wait: float | None = None
+    """The seconds that the error's text says to wait."""
+    billed: Reply | None = None
+    """The usage that came with the error."""
 
 
 @dataclass(frozen=True)
@@ -88,12 +101,13 @@ class Dialect:
     limit_field: str
 
     @classmethod
-    def guess(cls, settings: Settings) -> "Dialect":
-        model = settings.model.lower()
+    def guess(cls, settings: Settings, url: str | None = None) -> "Dialect":
+        # It is DeepSeek's own service that takes no schema. Other servers take one for the same models.
+        schemaless = "//api.deepseek.com" in (url or settings.base_url or "")
         return cls(
-            settings.response_format or ("json_object" if model.startswith("deepseek-") else "json_schema"),
+            settings.response_format or ("json_object" if schemaless else "json_schema"),
             # Ollama ignores max_completion_tokens, and OpenAI's reasoning models refuse max_tokens.
-            "max_completion_tokens" if _OPENAI_REASONER.search(model) else "max_tokens",
+            "max_completion_tokens" if _OPENAI_REASONER.search(settings.model.lower()) else "max_tokens",
         )
 
     def after(self, trouble: Trouble, settings: Settings) -> "Dialect | None":
@@ -125,13 +139,13 @@ def read_response(status: int, body: Any, prompt_tokens: int = 0) -> Reply | Tro
     choice = choices[0] if isinstance(choices, list) and choices else None
     # OpenRouter sends errors with status 200, beside the choices or inside one.
     error = _at(body, "error") or _at(choice, "error")
-    if status != 200 or error:
-        return _read_error(status, error or body)
     message, finish = _at(choice, "message"), str(_at(choice, "finish_reason")).lower()
-    if not isinstance(message, dict):
-        return Trouble("again", "the answer is no chat completion", "Check the base URL.")
+    if status != 200 or error:
+        return _with_usage(_read_error(status, error or body), body)
     if finish in _BROKEN_OFF:
-        return Trouble("again", f"the reply broke off ({finish})")
+        return _with_usage(Trouble("again", f"the reply broke off ({finish})"), body)
+    if not isinstance(message, dict):
+        return _with_usage(Trouble("again", "the answer is no chat completion", "Check the base URL."), body)
     text = _content(message)
     counts = _counts(_at(body, "usage"), prompt_tokens, text)
     model = str(body.get("model") or "").replace("\\", "/").rpartition("/")[2]  # llama.cpp gives a path.
@@ -152,23 +166,56 @@ def unless_truncated(reply: Reply, call: Call) -> Reply:
     at_a_limit = any(abs(counted - 2**power) <= 8 for power in range(10, 21))
     if not (counted < 0.85 * expected if at_a_limit else 2048 < counted < 0.6 * expected):
         return reply
+    return _truncated(reply, f"a prompt of about {call.tokens:,}")
+
+
+def unless_shorter(retry: Reply, first: Reply) -> Reply:
+    """A retry's prompt holds the first try's. Ollama drops whole messages from one that overflows."""
+    if retry.outcome not in ("complete", "cut_off") or not 0 < retry.prompt_tokens < first.prompt_tokens:
+        return retry
+    return _truncated(retry, f"a retry whose first try had {first.prompt_tokens:,}")
+
+
+def _truncated(reply: Reply, prompt: str) -> Reply:
     reason = (
-        f"the server read only {counted:,} tokens of a prompt of about {call.tokens:,}; {_SHORTER} "
+        f"the server read only {reply.prompt_tokens:,} tokens of {prompt}; {_SHORTER} "
         "(if it only counts that way, set detect_truncation = false)"
     )
     return reply.model_copy(update={"outcome": "refused", "text": reason})
 
 
+def _with_usage(result: Reply | Trouble, body: Any) -> Reply | Trouble:
+    """A call that failed is paid for all the same if the provider reports its tokens."""
+    counts = _counts(_at(body, "usage"), 0, "")
+    if not any(counts.values()):
+        return result
+    if isinstance(result, Reply):
+        return result.model_copy(update=counts)
+    if result.kind == "stop":
+        return replace(result, billed=Reply(**counts))
+    return Reply(outcome="broken_off" if result.kind == "again" else "refused", text=result.message, **counts)
+
+
 def _read_error(status: int, error: Any) -> Reply | Trouble:
-    if isinstance(error, list) and error:  # Gemini wraps its error in a list.
-        error = _at(error[0], "error") or error
-    error = _at(error, "error") or error
+    error = _unwrapped(error)
     code = str(_at(error, "code"))
     if status == 200:
         status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 0
     said = _brief(_at(error, "message") or error or "no message")
-    message = f"HTTP {status}: {said}" if status else said
-    signs = f"{said} {code} {_at(error, 'type')}"
+    signs = f"{code} {_at(error, 'type')}"
+    if raw := _at(error, "metadata", "raw"):  # OpenRouter passes on the provider's own error here.
+        cause = _unwrapped(raw)
+        said = f"{said}: {_brief(_at(cause, 'message') or cause)}"
+        signs += f" {_at(cause, 'code')} {_at(cause, 'type')}"
+    message, signs = f"HTTP {status}: {said}" if status else said, f"{said} {signs}"
+    if (
+        status == 429
+        and (_PER_MINUTE.search(signs) or not _NO_QUOTA.search(signs))
+        and not _TOO_LONG.search(signs)
+    ):
+        asked = _WAIT.search(json.dumps(error))
+        wait = float(asked[1]) / (1000 if asked[2].lower() == "ms" else 1) if asked else None
+        return Trouble("again", message, "Lower --workers, or have the limit raised.", status, wait)
     if status == 402 or _NO_QUOTA.search(signs):
         return Trouble("stop", message, "The quota is spent: add credit.", status)
     if status >= 500:
@@ -179,7 +226,7 @@ def _read_error(status: int, error: Any) -> Reply | Trouble:
         return Trouble("stop", message, "Check the key in {key}.", status)
     if status == 413 or _TOO_LONG.search(signs):
         return Reply(outcome="refused", text=f"{message}; {_SHORTER}")
-    if status in (0, 408, 409, 425, 429):
+    if status in (0, 408, 409, 425):
         return Trouble("again", message, status=status)
     if status in (404, 405) or status < 400:
         return Trouble("stop", message, "Check the model's name and the base URL.", status)
@@ -189,6 +236,15 @@ def _read_error(status: int, error: Any) -> Reply | Trouble:
     if _BAD_SETTING.search(signs):
         return Trouble("stop", message, "Change or remove that setting of the judge.", status)
     return Trouble("unknown", message, status=status)
+
+
+def _unwrapped(error: Any) -> Any:
+    if isinstance(error, str):
+        with suppress(ValueError, RecursionError):
+            error = json.loads(error)
+    if isinstance(error, list) and error:  # Gemini wraps its error in a list.
+        error = _at(error[0], "error") or error
+    return _at(error, "error") or error
 
 
 def _at(value: Any, *keys: str) -> Any:
@@ -231,4 +287,10 @@ def _counts(usage: Any, prompt_tokens: int, text: str) -> dict[str, Any]:
     # Some providers count reasoning tokens in the total only.
     completion = max(count("completion_tokens"), count("total_tokens") - prompt) or estimate_tokens(text)
     cached = count("prompt_tokens_details", "cached_tokens") or count("prompt_cache_hit_tokens")
-    return {"prompt_tokens": prompt, "completion_tokens": completion, "cached_tokens": min(cached, prompt)}
+    cached = min(cached, prompt)
+    return {
+        "prompt_tokens": prompt,
+        "completion_tokens": completion,
+        "cached_tokens": cached,
+        "cache_write_tokens": min(count("prompt_tokens_details", "cache_write_tokens"), prompt - cached),
+    }

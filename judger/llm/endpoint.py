@@ -7,11 +7,12 @@ import random
 import re
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from judger.llm.budget import Budget
 from judger.llm.chat_format import Call, Dialect, Reply, Trouble, read_response, unless_truncated
@@ -25,9 +26,12 @@ _FIRST_WAIT = 1.0
 _LONGEST_WAIT = 60.0
 _LONGEST_RETRY_AFTER = 3600.0
 _WORTH_SAYING = 10.0
-_FAILURES_IN_A_ROW = 10
 _UNREACHABLE = -1
+_AZURE = "On Azure, use https://RESOURCE.openai.azure.com/openai/v1, with the deployment as the model."
 _RESUME = "Then run the command again; replies so far are kept."
+
+_Answer = tuple[int, str, Mapping[str, str]]
+"""Status, body and headers."""
 
 
 class Endpoint:
@@ -40,13 +44,13 @@ class Endpoint:
         self.budget = Budget(settings.prices, max_cost)
         self._url = settings.base_url or os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI_URL
         self._address = _shown(self._url)
-        self._dialect = Dialect.guess(settings)
+        self._dialect = Dialect.guess(settings, self._url)
         self._lock = threading.Lock()
         self._client: Any = None
         self._key = ""
         self._quiet_until = 0.0
+        self._said_until = 0.0
         self._replies = 0
-        self._failures = 0
         self._stopped = threading.Event()
         self._reason = CotgoldError()
 
@@ -63,32 +67,49 @@ class Endpoint:
         return reason
 
     def send(self, call: Call) -> Reply:
+        if call.breaks:
+            self._wait(_backed_off(call.breaks))
         with self.budget.reserved(call) as charge:
-            reply = self._send(call)
-            charge(reply)
-        return unless_truncated(reply, call) if self.settings.detect_truncation else reply
+            reply = self._send(call, charge)
+        checked = self.settings.detect_truncation and reply.outcome != "broken_off"
+        return unless_truncated(reply, call) if checked else reply
 
-    def _send(self, call: Call) -> Reply:
-        tries = 0
+    def _send(self, call: Call, charge: Callable[[Reply], None]) -> Reply:
+        tries, replies = 0, self._replies
         while True:
             self._wait(0)
-            dialect, replies = self._dialect, self._replies
+            dialect = self._dialect
             result, retry_after = self._post(call, dialect)
             if isinstance(result, Reply):
+                charge(result)
                 with self._lock:
-                    self._replies, self._failures = self._replies + 1, 0
+                    self._replies += 1
                 return result
+            if result.billed:
+                charge(result.billed)
             if other := dialect.after(result, self.settings):
                 self._change_dialect(dialect, other)
                 continue
             if result.kind == "stop":
-                raise self._give_up(result.message, result.remedy.format(key=self.settings.api_key_env))
+                raise self._give_up(result.message, self._remedy(result))
             # While other calls get through, a rate limit only means that this one must wait its turn.
-            tries = 1 if result.status == 429 and self._replies > replies and tries else tries + 1
-            never_reached = result.status == _UNREACHABLE and not self._replies
-            if result.kind == "unknown" or tries > min(self.settings.retries, 2 if never_reached else tries):
+            tries = 1 if result.status == 429 and self._replies > replies else tries + 1
+            replies = self._replies
+            if tries > self._most_retries(result):
                 raise self._fail(call, result, tries)
-            self._back_off(result, tries, retry_after)
+            self._back_off(result, tries, retry_after or result.wait)
+
+    def _most_retries(self, trouble: Trouble) -> int:
+        retries = self.settings.retries
+        if trouble.status == _UNREACHABLE and not self._replies:
+            return min(retries, 2)
+        # Limits are counted by the minute, and the default's six waits can be over in half of one.
+        return 0 if trouble.kind == "unknown" else 2 * retries if trouble.status == 429 else retries
+
+    def _remedy(self, trouble: Trouble) -> str:
+        azure = "api-version=" in self._url or ".azure." in self._address
+        remedy = trouble.remedy.format(key=self.settings.api_key_env)
+        return f"{remedy} {_AZURE}" if azure and trouble.status in (401, 404) else remedy
 
     def _change_dialect(self, refused: Dialect, other: Dialect) -> None:
         with self._lock:
@@ -102,26 +123,35 @@ class Endpoint:
     def _post(self, call: Call, dialect: Dialect) -> tuple[Reply | Trouble, float | None]:
         import openai
 
-        body = dialect.body(call, self.settings)
-        create = self._connect().chat.completions.with_raw_response.create
         try:
-            response = create(model=body.pop("model"), messages=body.pop("messages"), extra_body=body)
-        except openai.APIStatusError as error:
-            response = error.response
-        except openai.APIConnectionError as error:
+            status, text, headers = self._exchange(dialect.body(call, self.settings))
+        except (openai.APIConnectionError, ConnectionError, TimeoutError) as error:
             connecting = type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError")
-            if isinstance(error, openai.APITimeoutError) and not connecting:
-                return Trouble(
-                    "again", f"no reply within {self.settings.timeout:g} s", "Raise timeout."
-                ), None
+            if isinstance(error, openai.APITimeoutError | TimeoutError) and not connecting:
+                late = f"no reply within {self.settings.timeout:g} s"
+                return Trouble("again", late, "Raise timeout."), None
             message = self._without_key(f"the connection failed ({error.__cause__ or error})", 4)
             remedy = "Check the base URL, and that the server is running."
             return Trouble("again", message, remedy, _UNREACHABLE if connecting else 0), None
         # A short key, such as "none" for a local server, may well be a word of a good reply.
-        content = self._without_key(response.text, 4 if response.status_code != 200 else 16)
+        content = self._without_key(text, 4 if status != 200 else 16)
         with suppress(ValueError, RecursionError):
             content = json.loads(content)
-        return read_response(response.status_code, content, call.tokens), _retry_after(response.headers)
+        return read_response(status, content, call.tokens), _retry_after(headers)
+
+    def _exchange(self, body: dict[str, Any]) -> _Answer:
+        """The client's time-out is for each read, so a server that trickles bytes would never reach it."""
+        client, answer = self._connect(), Future[_Answer]()
+        deadline = time.monotonic() + self.settings.timeout
+
+        def fetch() -> None:
+            try:
+                answer.set_result(_fetch(client, body, deadline))
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=fetch, daemon=True).start()
+        return answer.result(self.settings.timeout)
 
     def _connect(self) -> Any:
         import openai
@@ -129,9 +159,14 @@ class Endpoint:
         with self._lock:
             if self._client is None:
                 self._key = self._read_key()
-                timeout = openai.Timeout(self.settings.timeout, connect=min(self.settings.timeout, 15))
+                # The client would put its path after a query. Some providers show the whole address.
+                base, _, query = self._url.partition("?")
                 self._client = openai.OpenAI(
-                    api_key=self._key or "no-key", base_url=self._url, timeout=timeout, max_retries=0
+                    api_key=self._key or "no-key",
+                    base_url=base.rstrip("/").removesuffix("/chat/completions"),
+                    default_query=dict(parse_qsl(query)),
+                    timeout=openai.Timeout(self.settings.timeout, connect=min(self.settings.timeout / 2, 15)),
+                    max_retries=0,
                 )
         return self._client
 
@@ -154,14 +189,16 @@ class Endpoint:
     def _back_off(self, trouble: Trouble, tries: int, retry_after: float | None) -> None:
         if retry_after is not None and retry_after > _LONGEST_RETRY_AFTER:
             raise self._give_up(trouble.message, f"It asks for a wait of {retry_after / 3600:.1f} hours.")
-        backed_off = min(_FIRST_WAIT * 2 ** min(tries - 1, 10), _LONGEST_WAIT) * random.uniform(0.5, 1)
-        seconds = retry_after or backed_off
+        seconds = max(retry_after or 0, _backed_off(tries))
         with self._lock:
             until = time.monotonic() + seconds
             if seconds >= _WORTH_SAYING and until > self._quiet_until + _WORTH_SAYING and retry_after:
                 log.warning("%s asks for a wait of %.0f s (%s).", self._address, seconds, trouble.message)
+            elif seconds >= _WORTH_SAYING and time.monotonic() > self._said_until:
+                log.warning("%s: %s. Waiting to try again.", self._address, trouble.message.rstrip("."))
+                self._said_until = time.monotonic() + _LONGEST_WAIT
             if retry_after:  # It holds for every call, not only for this one.
-                self._quiet_until = max(self._quiet_until, until)
+                self._quiet_until = max(self._quiet_until, time.monotonic() + retry_after)
         self._wait(seconds)
 
     def _wait(self, seconds: float) -> None:
@@ -172,20 +209,38 @@ class Endpoint:
         raise self._reason
 
     def _fail(self, call: Call, trouble: Trouble, tries: int) -> CotgoldError:
-        """One trace fails, unless the fault looks like the endpoint's and so like every trace's."""
-        with self._lock:
-            self._failures += 1
+        """One trace fails, unless there is no connection for any."""
         if trouble.status == _UNREACHABLE:
             return self._give_up(trouble.message, trouble.remedy)
-        if self._failures >= max(_FAILURES_IN_A_ROW, self.settings.concurrency + 1):
-            remedy = trouble.remedy or "Check the endpoint."
-            return self._give_up(
-                f"{self._failures} calls in a row failed, the last with {trouble.message}", remedy
-            )
-        return JudgeFailure(call.stage, trouble.message + (f", after {tries} tries" if tries > 1 else ""))
+        reason = trouble.message + (f", after {tries} tries" if tries > 1 else "")
+        return JudgeFailure(call.stage, f"{reason}. {trouble.remedy}" if trouble.remedy else reason)
 
     def _give_up(self, message: str, remedy: str) -> CotgoldError:
         return self.stop(ServiceError(f"{self._address}: {message.rstrip('.')}. {remedy} {_RESUME}"))
+
+
+def _fetch(client: Any, body: dict[str, Any], deadline: float) -> _Answer:
+    import openai
+
+    create = client.chat.completions.with_streaming_response.create
+    try:
+        with create(model=body.pop("model"), messages=body.pop("messages"), extra_body=body) as response:
+            pieces = []
+            for piece in response.iter_text():
+                if time.monotonic() > deadline:  # Hanging up lets the server stop writing.
+                    raise TimeoutError
+                pieces.append(piece)
+            return response.status_code, "".join(pieces), response.headers
+    except openai.APIStatusError as error:
+        return error.status_code, error.response.text, error.response.headers
+    except (openai.OpenAIError, TimeoutError):
+        raise
+    except Exception as error:  # While a body is read, the client lets its HTTP library's errors through.
+        raise (TimeoutError if time.monotonic() > deadline else ConnectionError)(error) from None
+
+
+def _backed_off(tries: int) -> float:
+    return min(_FIRST_WAIT * 2.0 ** min(tries - 1, 10), _LONGEST_WAIT) * random.uniform(0.5, 1)
 
 
 def _spellings(sign: str) -> str:

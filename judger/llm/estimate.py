@@ -10,6 +10,7 @@ from judger.llm.chat_format import Call
 from judger.llm.judge import LlmJudge
 from judger.llm.view import ITEM_TOKENS, Fence
 from judger.segment import cut
+from judger.stale import holds_machine_fault
 from judger.tokens import estimate_tokens
 from schemas.corpus import Corpus
 from schemas.errors import Deferred, JudgeFailure
@@ -86,7 +87,8 @@ def forecast(
     """What running the judge on these traces would take. It makes no call and changes nothing."""
     fingerprint = judge.info.fingerprint
     current = any(r.name == name and r.judge and r.judge.fingerprint == fingerprint for r in corpus.raters())
-    pending = set(ids).difference(corpus.annotated_ids(name) if current else ())
+    done_before = (a.trace_id for a in corpus.annotations(name, ids) if not holds_machine_fault(a))
+    pending = set(ids).difference(done_before if current else ())
     usage = Usage(cost=0 if judge.settings.prices else None)
     for done, trace in enumerate(corpus.traces(pending), 1):
         usage = Usage.total([usage, estimate(judge, trace)])

@@ -66,7 +66,7 @@ def _explain(fault: Any) -> str:
     if last in ("api_key", "key", "token", "api_key_env") and (field == last or fault["type"] != "missing"):
         return f"{field}: {_KEY_REMEDY}"
     if field == "model":
-        return 'model: give the model\'s name, like model = "gpt-5-mini"'
+        return 'model: give the model\'s name, like model = "NAME"'
     if fault["type"] != "extra_forbidden":
         return f"{field}: {fault['msg'].removeprefix('Value error, ')}"
     if last in Settings.model_fields:

@@ -43,7 +43,8 @@ class LlmJudge:
         settings = self.settings
         recorded = {
             "version": VERSION,
-            "checker": CHECKER_VERSION,
+            # A corrected checker must not put paid work out of date, so each annotation notes its version.
+            "checker": 1,
             "prompts": {stage: prompt.digest for stage, prompt in self.prompts.items()},
             "window_tokens": settings.window_tokens,
             "max_validations": settings.max_validations or BUDGETS[settings.sep_mode],
@@ -98,10 +99,11 @@ class LlmJudge:
             verdict_reason=final.reason,
             usage=self._usage(asker),
         )
-        # An alias such as gpt-5-mini moves to newer snapshots, and a paper must say which one answered.
+        # A model's alias moves to newer snapshots, and a paper must say which one answered.
         served_by = {"served_by": sorted({reply.model for reply in asker.replies if reply.model})}
         found = {"path": search.path, "path_ends_at": search.ends_at}
-        return draft.model_copy(update={**found, "judging": judging, "metadata": served_by})
+        metadata = {**served_by, "checker": CHECKER_VERSION}
+        return draft.model_copy(update={**found, "judging": judging, "metadata": metadata})
 
     def _usage(self, asker: Asker) -> Usage:
         return Usage.total(reply.usage(self.settings.prices) for reply in asker.replies)

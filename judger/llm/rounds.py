@@ -35,6 +35,8 @@ class Intake:
     """Stored replies that do not say how long their prompt was."""
     unanswered: Counter[str] = field(default_factory=Counter)
     """The provider's errors, counted by message. Those requests are written again."""
+    fatal: str | None = None
+    """Set where every request met an error that no retry can mend, such as a wrong model name."""
     problems: list[str] = field(default_factory=list)
     """Lines that could not be read."""
 
@@ -55,6 +57,7 @@ def take_replies(cache: Memory, paths: Sequence[Path], progress: Progress = no_p
             raise InputError(f"There is no file {path}. Give --batch-in the output file of a batch.")
     intake = Intake()
     page: dict[str, Any] = {}
+    kinds = set()
     for path in paths:
         problems, read = [], 0
         for row in read_json_rows(path):
@@ -69,6 +72,7 @@ def take_replies(cache: Memory, paths: Sequence[Path], progress: Progress = no_p
             read += 1
             if not isinstance(result, Reply):
                 intake.unanswered[f"{result.message} {result.remedy.format(key='your batch')}".strip()] += 1
+                kinds.add(result.kind)
             elif call_id in page or cache.get(call_id) is not None:
                 intake.already += 1
             else:
@@ -84,6 +88,8 @@ def take_replies(cache: Memory, paths: Sequence[Path], progress: Progress = no_p
         if problems and not read:
             raise InputError(f"{problems[0]}.")
         intake.problems += problems
+    if kinds == {"stop"} and not (intake.stored or intake.already):
+        intake.fatal = intake.unanswered.most_common(1)[0][0]
     return intake
 
 
@@ -107,6 +113,13 @@ def batch_round(judge: LlmJudge, out: Path | None, retry_failed: bool) -> Iterat
         yield replace(judge, settings=settings, transport=Collector(collect, retry_failed)), result
     if parts:
         parts.remove_stale()
+
+
+def empty_round(out: Path) -> None:
+    """Leaves no request to send, which ends a loop over the rounds."""
+    with ExitStack() as stack:
+        parts = _Parts(out, stack)
+    parts.remove_stale()
 
 
 def _check_replaceable(path: Path) -> None:

@@ -12,6 +12,7 @@ from schemas.taxonomy import SepMode
 ResponseFormat = Literal["json_schema", "json_object", "text"]
 KEY_VARIABLE = "OPENAI_API_KEY"
 
+_CACHE_WRITE_FACTOR = 1.25
 _OWN_FIELDS = {"model", "messages", "stream", "n", "response_format"}
 _Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -25,12 +26,18 @@ class Prices(Record):
     output: float = Field(ge=0)
     cached_input: float | None = Field(default=None, ge=0)
     """For prompt tokens that the provider reports as read from its own cache."""
+    cache_write: float | None = Field(default=None, ge=0)
+    """For prompt tokens that it reports as written to that cache. Default: 1.25 times `input`."""
     batch_factor: float = Field(default=1, ge=0)
     """What a reply from a batch file costs, as a share of the usual price."""
 
-    def cost(self, prompt: int, completion: int, cached: int = 0, batch: bool = False) -> float:
+    def cost(
+        self, prompt: int, completion: int, cached: int = 0, batch: bool = False, written: int = 0
+    ) -> float:
         cached_price = self.input if self.cached_input is None else self.cached_input
-        full = (prompt - cached) * self.input + cached * cached_price + completion * self.output
+        write_price = self.input * _CACHE_WRITE_FACTOR if self.cache_write is None else self.cache_write
+        full = (prompt - cached - written) * self.input + cached * cached_price + written * write_price
+        full += completion * self.output
         return full * (self.batch_factor if batch else 1) / 1e6
 
 

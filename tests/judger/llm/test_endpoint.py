@@ -44,7 +44,7 @@ def test_a_time_out_is_tried_again_and_then_fails_only_its_trace(cli, store, ser
     result = cli("judge", "--judge", toml("timeout = 1.5", "retries = 1"))
     over.set()
     assert (result.code, store.annotated_ids("mine")) == (1, ["shirt-01"])
-    assert store.failures("mine")[0].reason == "no reply within 1.5 s, after 2 tries"
+    assert store.failures("mine")[0].reason == "no reply within 1.5 s, after 2 tries. Raise timeout."
 
 
 @pytest.mark.parametrize("header", [{"Retry-After": "300"}, {"retry-after-ms": "300000"}, "a date"], ids=str)
@@ -106,7 +106,7 @@ def test_an_endpoint_that_fails_every_call_stops_the_run(cli, store, serve, toml
     endpoint.intercept = lambda request: refusal(500, "Oops.")
     result = cli("judge", "--judge", toml("retries = 1", "concurrency = 1"))
     assert (result.code, len(endpoint.requests)) == (2, 20)
-    assert "10 calls in a row failed" in result.err
+    assert "10 traces in a row failed" in result.err
 
 
 def test_a_server_that_is_not_running_is_named_without_its_password(cli, store, toml):

@@ -56,7 +56,8 @@ def test_after_kill_9_no_stored_reply_is_requested_again(cli, store, serve):
     assert [a.judging.usage.calls for a in store.annotations("stand-in")] == [4] * 8
 
 
-def test_ctrl_c_keeps_the_replies_in_flight_and_asks_for_no_more(store, serve):
+@pytest.mark.parametrize("twice", [False, True])
+def test_ctrl_c_waits_for_the_replies_in_flight_and_a_second_drops_them(store, serve, twice):
     endpoint = serve(shirts(8))
     full, release, _ = hold_after(endpoint, 2, 2)
     # A shell's background job ignores SIGINT. The command would inherit that, and the test would hang.
@@ -65,11 +66,16 @@ def test_ctrl_c_keeps_the_replies_in_flight_and_asks_for_no_more(store, serve):
         try:
             assert full.wait(120)
             process.send_signal(signal.SIGINT)
-            assert any("Before it stopped" in line for line in process.stderr)
+            assert any("Waiting for 2 calls in flight" in line for line in process.stderr)
+            if twice:
+                process.send_signal(signal.SIGINT)
+                process.wait(60)
         finally:
             release.set()
-        assert "Traceback" not in process.stderr.read()
-    assert len(endpoint.requests) == len(list(store.memory(REPLIES).items())) == 4
+        kept, said = 2 if twice else 4, process.stderr.read()
+    assert (process.returncode, "Traceback" in said) == (130, False)
+    assert f"Before it stopped, this run made {kept} calls" in said
+    assert (len(endpoint.requests), len(list(store.memory(REPLIES).items()))) == (4, kept)
 
 
 def test_editing_a_prompt_reruns_that_stage_and_what_it_changes(cli, store, serve, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judger.answers import CHECKER_VERSION
 from judger.llm.classify import Labels
 from judger.llm.replies import json_schema
 from judger.llm.view import ITEM_TOKENS, Listing
@@ -29,7 +30,7 @@ def test_four_calls_give_back_the_labels_with_their_provenance(cli, store, serve
     assert stages(endpoint) == STAGES
     assert (judged.final_verdict, judged.judging.validated_by) == ("correct", "llm")
     assert (judged.judging.usage.calls, judged.judging.usage.cost) == (4, None)
-    assert judged.metadata == {"served_by": ["stand-in"]}
+    assert judged.metadata == {"served_by": ["stand-in"], "checker": CHECKER_VERSION}
 
 
 def test_the_examples_come_back_as_labelled(cli, store, serve):

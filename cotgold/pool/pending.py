@@ -1,0 +1,92 @@
+"""Decides which traces a judge has still to do under its name, and in which order."""
+
+import logging
+import re
+from collections.abc import Collection, Iterable
+
+from cotgold.pool.upgrade import set_earlier_work_aside
+from cotgold.store import Store
+from judger.stale import checked_by_old_rules, holds_machine_fault
+from schemas.errors import InputError
+from schemas.provenance import JudgeInfo
+from schemas.wording import counted
+
+log = logging.getLogger("cotgold")
+
+_FAILED_RUNS = "failed-runs"
+
+
+def claim(store: Store, name: str, info: JudgeInfo, redo: bool) -> None:
+    """Give the name to the judge. Only with `redo` may it hold another judge's work."""
+    if not redo:
+        set_earlier_work_aside(store, name, info)
+        held = next((rater for rater in store.raters() if rater.name == name), None)
+        if held and held.judge and held.annotations and held.judge.fingerprint != info.fingerprint:
+            raise _name_taken(store, name, held.judge, info)
+    store.claim_name(name, info, redo)
+
+
+def finished(store: Store, name: str, ids: Collection[str], redo: bool) -> set[str]:
+    """The traces with an annotation that can be read, and whose verdict is no fault of the machine."""
+    done, old = set(), set()
+    for annotation in store.annotations(name, ids):
+        if not holds_machine_fault(annotation):
+            done.add(annotation.trace_id)
+            if checked_by_old_rules(annotation):
+                old.add(annotation.trace_id)
+    if old and not redo:
+        log.warning(
+            "%s had answers checked by an earlier version, in %s. `cotgold judge --redo` checks them again, "
+            "and pays only for the requests that this changes.",
+            name,
+            counted(len(old), "trace"),
+        )
+    return done - old if redo else done
+
+
+class FailedRuns:
+    """In how many runs each trace has failed.
+
+    Traces are tried in that order. Otherwise ten that always fail would stop every run before the others.
+    """
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._memory, self._name = store.memory(_FAILED_RUNS), name
+        self.failures = {failure.trace_id: failure for failure in store.failures(name)}
+        counts = self._memory.get(name) or {}
+        self._counts: dict[str, int] = {i: counts.get(i, 1) for i in self.failures}
+
+    def in_order(self, ids: Iterable[str]) -> list[list[str]]:
+        groups: dict[int, list[str]] = {}
+        for trace_id in ids:
+            groups.setdefault(self._counts.get(trace_id, 0), []).append(trace_id)
+        return [groups[count] for count in sorted(groups)]
+
+    def add(self, ids: Iterable[str]) -> None:
+        if again := {i: self._counts[i] + 1 for i in ids if i in self._counts}:
+            self._memory.put(self._name, self._counts | again)
+
+
+def _name_taken(store: Store, name: str, held: JudgeInfo, info: JudgeInfo) -> InputError:
+    raters = {rater.name: rater for rater in store.raters()}
+    stem = re.sub(r"-v\d+$", "", name)
+    same = [other for other, r in raters.items() if r.judge and r.judge.fingerprint == info.fingerprint]
+    free = next(f"{stem}-v{n}" for n in range(2, len(raters) + 3) if f"{stem}-v{n}" not in raters)
+    keep = f"Add --name {same[0]} to go on with this one" if same else f"Add --name {free} to keep both"
+    cached = " Either way, a request that has not changed is answered from the cache."
+    return InputError(
+        f"The name {name!r} holds the work of a judge that differs in {_changes(held, info)}. "
+        f"{keep}, or --redo to replace that work.{cached if info.backend == 'openai' else ''}"
+    )
+
+
+def _changes(old: JudgeInfo, new: JudgeInfo) -> str:
+    def flat(info: JudgeInfo) -> dict[str, object]:
+        settings = dict(info.settings)
+        prompts = {f"the {stage} prompt": text for stage, text in settings.pop("prompts", {}).items()}
+        return {"model": info.model, "sep_mode": info.sep_mode, **prompts, **settings}
+
+    if old.backend != new.backend:
+        return "its backend"
+    before, after = flat(old), flat(new)
+    return ", ".join(key for key in before | after if before.get(key) != after.get(key))
