@@ -7,6 +7,7 @@ from pathlib import Path
 
 from huggingface_hub import HfApi, constants
 from huggingface_hub.errors import (
+    GatedRepoError,
     HfHubHTTPError,
     LocalEntryNotFoundError,
     OfflineModeIsEnabled,
@@ -53,7 +54,9 @@ def hub_api(repo: str, again: str) -> Iterator[HfApi]:
         raise
     except HfHubHTTPError as error:
         status = error.response.status_code
-        if isinstance(error, RepositoryNotFoundError):
+        if isinstance(error, GatedRepoError):  # It is a RepositoryNotFoundError too.
+            message = f"{repo} is gated: accept its terms on its page on the Hub. {_SIGN_IN}."
+        elif isinstance(error, RepositoryNotFoundError):
             message = f"The Hub has no dataset {repo} that you may see. Check the name. {_SIGN_IN}."
         elif status in (401, 403):
             message = f"The Hub refused access to {repo} ({status}). {_SIGN_IN}, with the right to do this."

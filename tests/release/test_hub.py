@@ -126,3 +126,9 @@ def test_a_hub_dataset_is_imported(released, store, cli, hub):
     push(open_release(released), REPO)
     assert cli("import-release", f"{REPO}@1.0").code == 0
     assert store.rater("gold").annotations == 13
+
+
+def test_a_gated_dataset_is_not_taken_for_a_missing_one(hub, monkeypatch):
+    monkeypatch.setattr(hub, "answer", lambda path, body: (403, {}, {"X-Error-Code": "GatedRepo"}))
+    with pytest.raises(ServiceError, match="is gated: accept its terms"):
+        open_release(f"{REPO}@1.0")
