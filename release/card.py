@@ -5,7 +5,6 @@ from importlib.resources import files
 from statistics import median
 from typing import Any
 
-import pyarrow.parquet as pq
 import yaml
 from datasets import DatasetInfo, Features, SplitDict, SplitInfo
 from datasets.info import DatasetInfosDict
@@ -19,7 +18,7 @@ from release.checks import describe
 from release.columns import LABEL_COLUMNS
 from release.contents import Contents
 from release.figures import ReleaseFigures
-from release.licenses import hub_ids
+from release.licenses import license_fields
 from release.manifest import table_name
 from release.reading import Release
 from schemas import templates
@@ -147,7 +146,7 @@ def _header(release: Release, contents: Contents) -> dict[str, Any]:
                 "data_files": [{"split": split, "path": name} for split, name in names.items()],
             }
         )
-        schema = pq.read_schema(release.file(next(iter(names.values()))))
+        schema = release.schema(subset, next(iter(splits)))
         sizes = SplitDict({split: SplitInfo(split, num_examples=rows) for split, rows in splits.items()})
         infos[subset] = DatasetInfo(
             config_name=subset, features=Features.from_arrow_schema(schema), splits=sizes
@@ -158,7 +157,7 @@ def _header(release: Release, contents: Contents) -> dict[str, Any]:
     rows = sum(rows for _, _, rows in manifest.tables())
     return {
         "pretty_name": manifest.publisher.title,
-        "license": hub_ids(licenses_of(release, contents)),
+        **license_fields(licenses_of(release, contents)),
         "annotations_creators": creators,
         "task_categories": ["text-classification", "text-generation"],
         "size_categories": [next((name for limit, name in _SIZES if rows < limit), "1M<n<10M")],

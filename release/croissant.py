@@ -3,7 +3,6 @@
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from release.columns import FAILURE_COLUMNS, LABEL_COLUMNS
 from release.manifest import table_name
@@ -53,7 +52,7 @@ def describe(release: Release, summary: str, licenses: list[str], citation: str)
                 "sha256": release.checksums[name],
             }
         )
-        schema, records = pq.read_schema(release.file(name)), f"{subset}-{split}"
+        schema, records = release.schema(subset, split), f"{subset}-{split}"
         meanings = _MEANINGS if "trace_id" in schema.names else {}
         fields = [_field(f"{records}/{c.name}", c.type, name, [c.name], meanings.get(c.name)) for c in schema]
         record_sets.append({"@type": "cr:RecordSet", "@id": records, "name": records, "field": fields})

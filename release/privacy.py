@@ -1,9 +1,10 @@
-"""Keeps people's names and addresses out of a release."""
+"""Keeps people's names and addresses, and the machine's paths and messages, out of a release."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
+from judger.stale import UNCHECKED, is_machine_fault
 from schemas.annotation import GOLD, Annotation, Failure
 from schemas.provenance import (
     BAD_REFERENCE,
@@ -20,6 +21,7 @@ from schemas.trace import Trace
 
 REMOVED = "[removed]"
 
+_PATH = re.compile(r"(?:[/~]|\.\.?/|[A-Za-z]:[\\/]|\\\\).*[\\/](?=[^\\/])")
 _ADDRESS = r"(?<![\w.+-])[\w.+-]+@(?:[\w-]+\.)+[^\W\d_]{2,}"
 _ROLE = re.compile(r":(adjudicator|practice)$")
 _FLAGS = (BAD_TRACE, BAD_REFERENCE, EDITED_BY_OTHER)
@@ -134,15 +136,17 @@ class Mask:
     def _judge(self, judge: JudgeInfo) -> JudgeInfo:
         # The settings' own names, such as max_tokens, are nobody's.
         settings = {name: self._names.scrub(value) for name, value in judge.settings.items()}
-        return judge.model_copy(update={"model": self._names.scrub(judge.model), "settings": settings})
+        # A local server may know its model by a path, of which only the last part is the name.
+        model = judge.model[folder.end() :] if (folder := _PATH.match(judge.model)) else judge.model
+        return judge.model_copy(update={"model": self._names.scrub(model), "settings": settings})
 
     def _judging(self, judging: Judging) -> Judging:
-        scrub = self._names.scrub
+        scrub, reason = self._names.scrub, judging.verdict_reason
         return judging.model_copy(
             update={
                 "judge": self._judge(judging.judge),
                 "no_path_reason": scrub(judging.no_path_reason),
-                "verdict_reason": scrub(judging.verdict_reason),
+                "verdict_reason": UNCHECKED if is_machine_fault(reason) else scrub(reason),
                 "usage": self._usage(judging.usage),
             }
         )

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -131,12 +132,20 @@ class Release:
                 seen.add(row.trace.id)
                 yield row
 
-    def _open(self, subset: str, split: str) -> pq.ParquetFile:
+    def schema(self, subset: str, split: str) -> pa.Schema:
+        with self._open(subset, split) as file:
+            return file.schema_arrow
+
+    @contextmanager
+    def _open(self, subset: str, split: str) -> Iterator[pq.ParquetFile]:
         name = table_name(subset, split)
-        try:
-            return pq.ParquetFile(self.file(name))
-        except pa.ArrowInvalid:
-            raise InputError(f"In {self.source}, {name} is no Parquet file. {_FRESH_COPY}") from None
+        # pyarrow cannot open a path that the locale does not decode.
+        with self.file(name).open("rb") as file:
+            try:
+                table = pq.ParquetFile(file, pre_buffer=False)
+            except pa.ArrowInvalid:
+                raise InputError(f"In {self.source}, {name} is no Parquet file. {_FRESH_COPY}") from None
+            yield table
 
     def parse(self, read: Callable[[Row, Any], _Read], row: Row, split: str) -> _Read:
         try:

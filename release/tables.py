@@ -35,7 +35,9 @@ def write_subset(
             if split not in writers:
                 path = folder / table_name(subset, split)
                 path.parent.mkdir(parents=True, exist_ok=True)
-                writer = pq.ParquetWriter(path, typed, compression="zstd", write_page_index=True)
+                # pyarrow cannot open a path that the locale does not decode.
+                file = opened.enter_context(path.open("wb"))
+                writer = pq.ParquetWriter(file, typed, compression="zstd", write_page_index=True)
                 writers[split] = opened.enter_context(writer)
             writers[split].write_table(_table(waiting.pop(split), typed))
             del characters[split]
