@@ -56,7 +56,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. A user's mistake ends in a message, never in a traceback."""
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="backslashreplace")
+            # What goes to a file or a pipe is data, and is UTF-8 like every file that cotgold writes.
+            piped = stream is sys.stdout and not stream.isatty()
+            reconfigure(encoding="utf-8" if piped else None, errors="backslashreplace")
     log, handler = logging.getLogger("cotgold"), _Warnings(logging.WARNING)
     log.addHandler(handler)
     token = keep_flags.set(True)
