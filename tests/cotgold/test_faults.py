@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from cotgold.pool.run import run_judge
 from cotgold.store import Store
+from cotgold.store.renaming import rename_judge
 from judger.answers import algebra, programs
 from judger.answers.sandbox import host
 from schemas.errors import ServiceError
@@ -153,6 +154,17 @@ def test_a_damaged_annotation_is_named_and_the_rest_are_read(cli, store, tmp_pat
     assert [cli(*command).code for command in (["leaderboard"], ["show", "t1"])] == [0, 0]
     assert run_judge(store, ObedientJudge(), "j", workers=1).judged == 1
     assert len(list(store.annotations("j"))) == 3
+
+
+def test_a_damaged_annotation_does_not_block_an_upgrade(store):
+    fill(store)
+    execute(store, "UPDATE annotation SET record = '{' WHERE trace_id = 't1'")
+    with store.database.writing() as session:
+        rename_judge(session, "j", "earlier")
+    assert [(a.trace_id, a.annotator) for a in store.annotations("earlier")] == [
+        ("t0", "earlier"),
+        ("t2", "earlier"),
+    ]
 
 
 def test_a_damaged_trace_is_named(cli, store):
