@@ -44,6 +44,8 @@ INNER_FOLDS = 3
 
 # A word or pair is learnt only if this many questions have it, so that topics are not taken for cues.
 _FEWEST_QUESTIONS = 5
+# Each word takes about 630 bytes of the file, which must stay under 10 MB to be shipped.
+_MOST_WORDS = 13_000
 _FEWEST_TO_CALIBRATE = 1_000
 _USUAL_SENTENCE = 55
 _REFIT = {"rate": 1.5e-3, "epochs": 10, "batch": 3}
@@ -135,7 +137,8 @@ def _vocabulary(taught: Sequence[tuple[Case, Sequence[LabelledView]]]) -> Ints:
             keys.setdefault(case.question, []).append(bag.keys)
     by_question = [np.unique(np.concatenate(found)) for found in keys.values()]
     distinct, questions = np.unique(np.concatenate([np.zeros(0, np.int64), *by_question]), return_counts=True)
-    common: Ints = distinct[questions >= _FEWEST_QUESTIONS]
+    fewest = next(n for n in count(_FEWEST_QUESTIONS) if (questions >= n).sum() <= _MOST_WORDS)
+    common: Ints = distinct[questions >= fewest]
     return common
 
 
