@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from typing import NamedTuple
 
+from agreement.selection import in_split
 from benchmark.judges import JudgeWork, check_of, rank_judges
 from benchmark.models import rank_observations
 from benchmark.observations import Observation, observe
@@ -30,7 +31,7 @@ def model_leaderboard(
     progress: Progress = no_progress,
 ) -> ModelBoard:
     """The reasoning models, by one rater's annotations."""
-    name, ids = default_judge(corpus, judge), _ids_of(corpus, domain)
+    name, ids = default_judge(corpus, judge), ids_of(corpus, domain)
     check = check_of(_score_judges(corpus, GOLD, ids, only=name), name)
     board = rank_traces(corpus, name, settings or BoardSettings(), check, progress, ids=ids).board
     return board.model_copy(update={"tables": board.tables[1:]}) if domain else board
@@ -42,9 +43,11 @@ def judge_leaderboard(
     domain: str | None = None,
     assisted: bool = False,
     progress: Progress = no_progress,
+    split: str = "all",
 ) -> JudgeBoard:
     """Every rater that is no person, against gold or against the rater that `gold` names."""
-    return _score_judges(corpus, gold or GOLD, _ids_of(corpus, domain), assisted=assisted, progress=progress)
+    ids = ids_of(corpus, domain)
+    return _score_judges(corpus, gold or GOLD, ids, assisted=assisted, split=split, progress=progress)
 
 
 def rank_traces(
@@ -106,27 +109,40 @@ def _score_judges(
     *,
     only: str | None = None,
     assisted: bool = False,
+    split: str = "all",
     progress: Progress = no_progress,
 ) -> JudgeBoard:
-    gold = list(corpus.pairs(source, ids))
+    gold, left_out = list(corpus.pairs(source, ids)), Counter[str]()
+    families = corpus.families() if gold else {}
+    if gold and split != "all":
+        gold, left_out = in_split(gold, split, families, corpus.splits())
+        if not gold:
+            raise InputError(f"No label of {source} is in the {split} split. Choose another --split.")
     names = [
         r.name for r in corpus.raters() if r.kind != "human" and r.name != source and only in (None, r.name)
     ]
+    entries = work_of(corpus, names, ids, progress)
+    return rank_judges(
+        gold, entries, families, source=source, assisted=assisted, split=split, left_out=left_out
+    )
+
+
+def work_of(corpus: Corpus, names: Sequence[str], ids: Set[str] | None, progress: Progress) -> list[JudgeWork]:
+    """These raters' work on the traces `ids`, or on all."""
 
     def work(name: str, done: int) -> Iterator[Annotation]:
         yield from corpus.annotations(name, ids)
         progress("Scoring judges", done, len(names))
 
-    entries = [
+    return [
         JudgeWork(
             name, work(name, done), {i: u for i, u in corpus.failed(name).items() if ids is None or i in ids}
         )
         for done, name in enumerate(names, 1)
     ]
-    return rank_judges(gold, entries, corpus.families() if gold else {}, source=source, assisted=assisted)
 
 
-def _ids_of(corpus: Corpus, domain: str | None) -> set[str] | None:
+def ids_of(corpus: Corpus, domain: str | None) -> set[str] | None:
     """The traces of one domain. None stands for all traces."""
     if not domain:
         return None

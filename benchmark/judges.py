@@ -1,11 +1,13 @@
 """The leaderboard of judges: agreement with gold, failures, cost and speed."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import combinations
 from types import MappingProxyType
 from typing import NamedTuple
 
+from agreement.counts import Tally
 from agreement.evidence import evidence
 from agreement.gate import on_shared_traces, paired_difference
 from agreement.intervals import DEFAULT_RESAMPLING, estimate_all
@@ -46,8 +48,13 @@ def rank_judges(
     *,
     source: str = GOLD,
     assisted: bool = False,
+    split: str = "all",
+    left_out: Counter[str] | None = None,
 ) -> JudgeBoard:
-    """The same work, in any order, gives the same board. Assisted gold counts only when asked for."""
+    """The same work, in any order, gives the same board. Assisted gold counts only when asked for.
+
+    `split` and `left_out` say how `gold` was chosen.
+    """
     pairs = sorted(gold, key=lambda pair: pair[0].id)
     if not pairs:
         return _empty(
@@ -56,12 +63,13 @@ def rank_judges(
             "push`, or score against another rater with `cotgold leaderboard judges --gold NAME`.",
         )
     usable = for_scoring(pairs, families, assisted=assisted)
-    left_out = left_out_lines(dict(sorted(usable.left_out.items())))
+    omitted = left_out_lines(dict(sorted((usable.left_out + (left_out or Counter())).items())))
+    scope = [] if split == "all" else [f"These figures are of the {split} split."]
     if not usable.tallies:
         remedy = (
             "Have traces drawn at random labelled blind; --assisted admits gold that began as a pre-label."
         )
-        return _empty(source, f"No judge has been checked: none of {source} counts. {remedy}", *left_out)
+        return _empty(source, f"No judge has been checked: none of {source} counts. {remedy}", *scope, *omitted)
     modes = {a.judging.judge.sep_mode if a.judging else "default" for _, a in pairs}
     scored = [
         _score(entry, pairs, families, assisted, modes) for entry in sorted(entries, key=lambda e: e.name)
@@ -74,7 +82,7 @@ def rank_judges(
         gold=source,
         gold_traces=facts["traces"],
         gold_questions=facts["questions"],
-        caveats=(*nobody, *facts["notes"], _lengths(usable), *left_out),
+        caveats=(*nobody, *scope, *facts["notes"], _lengths(usable), *omitted),
         rows=_ranked(scored),
     )
 
@@ -124,7 +132,7 @@ def _score(
             usages.append(annotation.judging.usage)
         stated = stated and annotation.judging is not None
     chosen = against_gold(gold, judged, families, assisted=assisted)
-    figures = _figures(chosen)
+    figures = figures_of(chosen.tallies, _NAMES)
     missed, trained = sum(not t.answered for t in chosen.tallies), chosen.left_out[TRAINED_ON]
     seeded = sum(
         not t.standing.seeded_by.isdisjoint({entry.name, info and info.fingerprint}) for t in chosen.tallies
@@ -164,12 +172,13 @@ def _score(
     return _Scored(row, chosen)
 
 
-def _figures(chosen: Chosen) -> dict[str, Figure]:
-    if not chosen.tallies:
-        return dict.fromkeys(_NAMES, Figure(reason="no gold counts for it"))
-    sample, figures = Sample(chosen.tallies), {}
-    for key, found in estimate_all({key: reported(sample, name) for key, name in _NAMES.items()}).items():
-        scope = sample.scope(FIGURES[_NAMES[key]].part)
+def figures_of(tallies: Sequence[Tally], names: Mapping[str, str]) -> dict[str, Figure]:
+    """`names` gives each key's name in `agreement.statistics.FIGURES`."""
+    if not tallies:
+        return dict.fromkeys(names, Figure(reason="no gold counts for it"))
+    sample, figures = Sample(tallies), {}
+    for key, found in estimate_all({key: reported(sample, name) for key, name in names.items()}).items():
+        scope = sample.scope(FIGURES[names[key]].part)
         value, low, high = (None if x is None else steady(x) for x in (found.value, found.low, found.high))
         figures[key] = Figure(
             value=value,

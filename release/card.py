@@ -18,6 +18,7 @@ from benchmark.wording import ABSENT, domain_title
 from release.checks import describe
 from release.columns import LABEL_COLUMNS
 from release.contents import Contents
+from release.credits import credits_of
 from release.figures import ReleaseFigures
 from release.licenses import hub_ids
 from release.manifest import table_name
@@ -102,6 +103,7 @@ def render_text(release: Release, contents: Contents, figures: ReleaseFigures) -
         judges_board=to_markdown(figures.judges) if figures.judges else "",
         domains=[(domain_title(d or "unstated"), n) for d, n in _by_count(contents.count("domain"))],
         licenses=_by_count(contents.count("license")),
+        credits=credits_of(release),
         median_tokens=round(median(contents.tokens.values())),
         left_out=[describe(reason, count) for reason, count in manifest.left_out.items()],
         remarks=remarks,

@@ -162,8 +162,12 @@ def _choose_judge(corpus: WritableCorpus, plan: _Plan, choice: ReleaseChoice) ->
         )
     if choice.judge or len(plan.silver) < 2:
         return choice.judge or next(iter(released), None)
-    if leader := leading_judge(corpus, map(corpus.rater, plan.silver)):
+    raters = list(map(corpus.rater, plan.silver))
+    if leader := leading_judge(corpus, raters):
         return leader
+    (first, most), (_, fewer) = Counter({name: len(ids) for name, ids in plan.silver.items()}).most_common(2)
+    if most > fewer and all(rater.kind == "model" for rater in raters):
+        return first
     raise InputError(f"The leaderboard could rest on any of {', '.join(released)}. Choose one with --judge.")
 
 

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -38,10 +38,15 @@ class Chart(NamedTuple):
 
 
 def draw_charts(
-    board: ModelBoard, observations: Sequence[Observation], profiles: Profiles, formats: Sequence[str]
+    board: ModelBoard,
+    observations: Sequence[Observation],
+    profiles: Profiles,
+    formats: Sequence[str],
+    names: Collection[str] = (),
 ) -> Iterator[Chart]:
+    """The charts of these names, or all."""
     material = ChartData(board, observations, profiles)
-    for name, title, draw in _CHARTS:
+    for name, title, draw in (chart for chart in _CHARTS if not names or chart[0] in names):
         with matplotlib.rc_context(style()), warnings.catch_warnings():
             # A page's own fonts show the names that this machine has no glyphs for.
             warnings.filterwarnings("ignore", "Glyph .* missing from font")

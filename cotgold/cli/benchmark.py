@@ -55,8 +55,12 @@ def leaderboard(
     u_over: UOverOption = 1,
     tokenizer: TokenizerOption = None,
     gold: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For judges: score against this rater, not gold.")
+        str | None,
+        typer.Option(metavar="NAME", help="For judges: score against this rater or `open:eval`, not gold."),
     ] = None,
+    split: Annotated[
+        Literal["dev", "test", "all"], typer.Option(help="For judges: score on this split only.")
+    ] = "all",
     assisted: Annotated[
         bool, typer.Option("--assisted", help="For judges: also use gold that began as a pre-label.")
     ] = False,
@@ -73,8 +77,8 @@ def leaderboard(
 
     if as_json and format not in (None, "json"):
         raise InputError(f"--json contradicts --format {format}. Give one of them.")
-    if board == "models" and (gold or assisted):
-        raise InputError("--gold and --assisted are for `cotgold leaderboard judges`.")
+    if board == "models" and (gold or assisted or split != "all"):
+        raise InputError("--gold, --split and --assisted are for `cotgold leaderboard judges`.")
     if board == "judges" and (judge or tokenizer):
         raise InputError("--judge and --tokenizer are for the models' leaderboard. Leave out `judges`.")
     format = "json" if as_json else format
@@ -82,10 +86,10 @@ def leaderboard(
     with opened(workspace) as space:
         if board == "judges":
             result = space.judge_leaderboard(
-                gold or "gold", assisted=assisted, domain=domain, out=out, format=format, full=full
+                gold or "gold", split=split, assisted=assisted, domain=domain, out=out, format=format, full=full
             )
         else:
-            result = space.leaderboard(**options(context, "gold", "assisted", format=format))
+            result = space.leaderboard(**options(context, "gold", "split", "assisted", format=format))
     if out:
         note(f"Wrote {out}")
     elif format and format != "text":

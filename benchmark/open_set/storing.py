@@ -1,0 +1,88 @@
+"""Stores open traces in a workspace, with their splits and their silver labels."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from agreement.splits import remember_families, remember_splits
+from benchmark.open_set.index import IndexedTrace, open_set, text_digest
+from benchmark.open_set.resolve import LOST_REMEDY, Resolver, losses
+from judger.answers import final_verdict
+from schemas.annotation import Annotation
+from schemas.corpus import Outcome, WritableCorpus, pages
+from schemas.protocols import Progress, no_progress
+from schemas.trace import Trace
+from schemas.wording import counted
+
+
+@dataclass
+class StoredOpenTraces:
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """By trace id. A trace that could not be built is refused, with no field."""
+    labels: Counter[str] = field(default_factory=Counter)
+    """How many of the traces each of the open set's raters has labelled."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def ids(self) -> list[str]:
+        return [trace_id for trace_id, outcome in self.outcomes.items() if outcome.status != "refused"]
+
+
+def store_open_traces(
+    corpus: WritableCorpus, wanted: Sequence[IndexedTrace], progress: Progress = no_progress
+) -> StoredOpenTraces:
+    """Traces that the workspace holds are not downloaded again, so a killed import can be finished."""
+    stored, index = StoredOpenTraces(), {trace.id: trace for trace in wanted}
+    held = {trace.id for trace in corpus.traces(index) if _is_as_indexed(trace, index[trace.id])}
+    resolver = Resolver([trace for trace in wanted if trace.id not in held], progress)
+    outcomes = dict.fromkeys(held, Outcome("unchanged"))
+    with corpus.lock("importing traces"):
+        stored.warnings += _remember_questions(corpus, {trace.question_id for trace in wanted})
+        for page in pages(resolver.traces()):
+            outcomes.update(zip((trace.id for trace in page), corpus.add_traces(page), strict=True))
+            progress("Importing", len(outcomes), len(wanted) - len(resolver.lost))
+    outcomes |= {trace_id: Outcome("refused", "", reason) for trace_id, reason in resolver.lost.items()}
+    stored.outcomes = {trace_id: outcomes[trace_id] for trace_id in index}
+    stored.warnings += [*losses(resolver.lost), LOST_REMEDY] if resolver.lost else []
+    with corpus.lock("importing labels"):
+        for rater in open_set().labels:
+            _store_labels(corpus, rater, stored, progress)
+    return stored
+
+
+def with_verdict(trace: Trace, annotation: Annotation) -> Annotation:
+    return annotation.model_copy(update={"final_verdict": final_verdict(trace, annotation.nodes).verdict})
+
+
+def _is_as_indexed(trace: Trace, indexed: IndexedTrace) -> bool:
+    record = trace.to_exchange()
+    return indexed.fields.items() <= record.items() and text_digest(record) == indexed.digest
+
+
+def _remember_questions(corpus: WritableCorpus, questions: Collection[str]) -> list[str]:
+    """Before any trace is stored, so that no other command can draw a split of its own."""
+    remember_families(corpus, {question: open_set().families[question] for question in questions})
+    if kept := remember_splits(corpus, {question: open_set().splits[question] for question in questions}):
+        return [
+            f"This workspace already had another split for {counted(len(kept), 'open question')}, such as "
+            f"{kept[0]}, and keeps it. `--gold open:eval` always uses the open set's own splits."
+        ]
+    return []
+
+
+def _store_labels(corpus: WritableCorpus, rater: str, stored: StoredOpenTraces, progress: Progress) -> None:
+    shipped = open_set().labels[rater]
+    if not (ids := shipped.keys() & stored.ids):
+        return
+    kind = next((held.kind for held in corpus.raters() if held.name == rater), "model")
+    annotated = set(corpus.annotated_ids(rater, valid=None))
+    if kind != "model" or annotated - shipped.keys():
+        stored.warnings.append(
+            f"The open set's labels by {rater} were left out, because another rater has that name in this "
+            "workspace. Use a new --workspace to have them."
+        )
+        return
+    stored.labels[rater], new, done = len(ids), ids - annotated, 0
+    for page in pages(corpus.traces(new)):
+        corpus.add_annotations([with_verdict(trace, shipped[trace.id]) for trace in page])
+        progress(f"Importing the labels of {rater}", done := done + len(page), len(new))
