@@ -127,7 +127,9 @@ def _score_judges(
     )
 
 
-def work_of(corpus: Corpus, names: Sequence[str], ids: Set[str] | None, progress: Progress) -> list[JudgeWork]:
+def work_of(
+    corpus: Corpus, names: Sequence[str], ids: Set[str] | None, progress: Progress
+) -> list[JudgeWork]:
     """These raters' work on the traces `ids`, or on all."""
 
     def work(name: str, done: int) -> Iterator[Annotation]:

@@ -69,7 +69,9 @@ def rank_judges(
         remedy = (
             "Have traces drawn at random labelled blind; --assisted admits gold that began as a pre-label."
         )
-        return _empty(source, f"No judge has been checked: none of {source} counts. {remedy}", *scope, *omitted)
+        return _empty(
+            source, f"No judge has been checked: none of {source} counts. {remedy}", *scope, *omitted
+        )
     modes = {a.judging.judge.sep_mode if a.judging else "default" for _, a in pairs}
     scored = [
         _score(entry, pairs, families, assisted, modes) for entry in sorted(entries, key=lambda e: e.name)

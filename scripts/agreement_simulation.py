@@ -1,6 +1,6 @@
 """Seeded simulations of the intervals, the gate and the anchoring estimate.
 
-    python scripts/agreement_simulation.py {coverage,gate,anchoring} --data DIR
+    python scripts/agreement_simulation.py {coverage,gate,anchoring}
 
 Each builds a population of annotated traces on the corpus's own text, so the true value is known, and then
 audits it many times by drawing question families with replacement.
@@ -28,6 +28,7 @@ from agreement.weighting import Sample
 from judger.embedded import EmbeddedJudge
 from schemas.annotation import Annotation
 from schemas.trace import Trace
+from scripts.measuring_data import TEXT_SOURCES, add_data_option, data_folder
 from scripts.simulated_raters import Script, read_corpus
 
 SIZES = (10, 20, 50)
@@ -69,7 +70,7 @@ def coverage(data: Path, runs: int, random: Random) -> list[str]:
         scripted.append(tally(script.trace, gold, judged, families[script.trace.question_id]))
     by_id, judge = {trace.id: trace for trace in traces}, EmbeddedJudge()
     real = []
-    for name in ("train", "unlicensed"):
+    for name in ("train", "eval"):
         for line in (data / "reference" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines():
             reference = Annotation.model_validate(json.loads(line))
             trace = by_id[reference.trace_id]
@@ -206,11 +207,12 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("study", choices=studies)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that docs/data.md describes")
+    add_data_option(parser)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    missed = studies[options.study](options.data, options.runs, np.random.default_rng(options.seed))
+    data = data_folder(options.data, TEXT_SOURCES)
+    missed = studies[options.study](data, options.runs, np.random.default_rng(options.seed))
     print("\nOff target at 50 families:", *missed or ["nothing"], sep="\n  ")
 
 

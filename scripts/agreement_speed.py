@@ -1,6 +1,6 @@
 """What the intervals cost, and how finding question families scales. Ratios of CPU time in one run.
 
-python scripts/agreement_speed.py --data DIR
+python scripts/agreement_speed.py
 """
 
 import argparse
@@ -22,6 +22,7 @@ from agreement.two_raters import agree
 from cotgold.store import Store
 from cotgold.store.database import URL_VARIABLE
 from schemas.trace import Trace
+from scripts.measuring_data import TEXT_SOURCES, add_data_option, data_folder
 from scripts.simulated_raters import Script, read_corpus
 
 _BATCH = 200
@@ -72,14 +73,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--data", type=Path, required=True, help="the folder that docs/data.md describes")
+    add_data_option(parser)
     parser.add_argument("--traces", type=int, default=10_000)
     parser.add_argument(
         "--longest", type=int, default=4000, help="cut traces here; longer ones lower the ratio"
     )
     options = parser.parse_args()
     os.environ.pop(URL_VARIABLE, None)  # Scripted labels must stay out of a real database.
-    corpus, random = list(read_corpus(options.data)), np.random.default_rng(0)
+    corpus, random = list(read_corpus(data_folder(options.data, TEXT_SOURCES))), np.random.default_rng(0)
 
     few, many = (seconds(partial(find_families, new_questions(corpus, n, random))) for n in (3000, 30_000))
     print(f"Families of 3,000 questions: {few:.1f} s; of 30,000: {many:.1f} s; ratio {many / few:.1f}")

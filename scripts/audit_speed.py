@@ -31,6 +31,7 @@ from cotgold.store import Store
 from judger.embedded import EmbeddedJudge
 from schemas.annotation import Annotation
 from schemas.trace import Trace
+from scripts.measuring_data import TEXT_SOURCES, add_data_option, data_folder
 
 
 def fill(store: Store, data: Path, count: int) -> None:
@@ -61,9 +62,10 @@ def submit_all(server: Server, project: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="laid out as docs/data.md describes")
+    add_data_option(parser)
     parser.add_argument("--tasks", type=int, default=1000)
     options = parser.parse_args()
+    options.data = data_folder(options.data, TEXT_SOURCES)
     seconds: dict[str, float] = {}
 
     @contextmanager

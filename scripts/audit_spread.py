@@ -1,12 +1,12 @@
 """Measures the spreads behind `cotgold annotate plan`: how much agreement varies between question families.
 
-The raters are the embedded judge and the model-labelled reference, on the traces that the judge was not
-trained on, and the reference and its second opinion. `annotate.planning.SPREAD` holds the larger of each.
+The raters are the embedded judge and the silver labels, on the open set's `eval` part, and the silver labels
+and their second labelling. `annotate.planning.SPREAD` should be no smaller than either.
 """
 
 import argparse
-import json
 import math
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,28 +14,26 @@ from scipy.special import stdtrit
 
 from agreement.two_raters import agree
 from annotate.planning import SPREAD
-from cotgold.importing.labels import import_labels
-from cotgold.importing.traces import import_traces
+from benchmark.open_set.index import SECOND, SILVER, open_set
+from benchmark.open_set.resolve import require_all
+from benchmark.open_set.storing import store_open_traces
+from cotgold.cli.progress import progress
 from cotgold.pool.run import run_judge
 from cotgold.store import Store
+from cotgold.store.database import URL_VARIABLE
 from judger.embedded import EmbeddedJudge
+from scripts.measuring_data import plain_errors
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="laid out as docs/data.md describes")
-    data = parser.parse_args().data
-    labels = data / "reference"
-    with TemporaryDirectory() as folder, Store(Path(folder)) as store:
-        import_traces(store, sorted((data / "traces").glob("*.jsonl")))
-        import_labels(store, [labels / "train.jsonl", labels / "unlicensed.jsonl"], name="reference")
-        import_labels(store, [labels / "second-opinion.jsonl"], name="second-opinion")
-        unseen = [
-            json.loads(line)["trace_id"] for line in (labels / "unlicensed.jsonl").read_bytes().splitlines()
-        ]
-        run_judge(store, EmbeddedJudge(), "local", unseen, workers=1)
-        for other in ("local", "second-opinion"):
-            figures = agree(store, "reference", other).figures
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    os.environ.pop(URL_VARIABLE, None)  # The temporary workspace must not be the user's database.
+    with plain_errors(), TemporaryDirectory() as folder, Store(Path(folder)) as store:
+        outcomes = store_open_traces(store, open_set().labelled("open:eval"), progress).outcomes
+        require_all({i: outcome.reason for i, outcome in outcomes.items() if outcome.status == "refused"})
+        run_judge(store, EmbeddedJudge(), "local", workers=1)
+        for other in ("local", SECOND):
+            figures = agree(store, SILVER, other).figures
             for name, planned in SPREAD.items():
                 estimate, size = getattr(figures, name), figures.scopes[name].effective_families
                 spread = (estimate.high - estimate.low) / 2 * math.sqrt(size) / stdtrit(size - 1, 0.975)

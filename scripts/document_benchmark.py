@@ -1,20 +1,15 @@
-"""Rewrites what the docs show of the benchmark, after a change to the judge or the report.
+"""Takes the report's screenshots for the docs, of the examples, after a change to the judge or the report.
 
-python scripts/document_benchmark.py [--data DIR]
-
-It takes the report's screenshots, of the examples. With --data it also rewrites the economy leaderboard.
+python scripts/document_benchmark.py
 """
 
 import argparse
-import re
 import shutil
 import tempfile
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmark.boards import model_leaderboard
-from benchmark.markdown import to_markdown
 from benchmark.report import build_report
 from cotgold.importing.labels import import_labels
 from cotgold.importing.traces import import_traces
@@ -23,23 +18,11 @@ from cotgold.store import Store
 from judger.loading import load_judge
 
 ROOT = Path(__file__).parent.parent
-PAGE = ROOT / "docs" / "leaderboards.md"
-GENERATED = re.compile(r"(?<=<!-- economy: start -->\n).*(?=<!-- economy: end -->)", re.DOTALL)
-
-
-def judge(store: Store, traces: Path) -> None:
-    import_traces(store, [traces])
-    run_judge(store, load_judge("local"), "local")
-
-
-def write_leaderboard(store: Store, data: Path) -> None:
-    judge(store, data / "traces" / "economy.jsonl")
-    table = to_markdown(model_leaderboard(store))
-    PAGE.write_text(GENERATED.sub(lambda _: table, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 def take_screenshots(store: Store) -> None:
-    judge(store, ROOT / "examples" / "traces.jsonl")
+    import_traces(store, [ROOT / "examples" / "traces.jsonl"])
+    run_judge(store, load_judge("local"), "local")
     import_labels(store, [ROOT / "examples" / "annotations.jsonl"])
     labelled = build_report(store, "example-labels", store.folder / "labelled").path
     judged = build_report(store, "local", store.folder / "judged", gold="example-labels").path
@@ -61,15 +44,9 @@ def take_screenshots(store: Store) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path)
-    data = parser.parse_args().data
-    with tempfile.TemporaryDirectory() as scratch:
-        with Store(Path(scratch, "examples")) as store:
-            take_screenshots(store)
-        if data:
-            with Store(Path(scratch, "economy")) as store:
-                write_leaderboard(store, data)
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch)) as store:
+        take_screenshots(store)
 
 
 if __name__ == "__main__":

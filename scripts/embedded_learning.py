@@ -1,37 +1,57 @@
-"""Shows what `cotgold train` gains on programming, which the shipped judge never saw, and what it forgets.
+"""Shows what `cotgold train` gains on a domain that a judge never saw, and what the judge forgets.
 
-python scripts/embedded_learning.py --data DIR
+python scripts/embedded_learning.py
 
-The judge is trained in a temporary workspace and thrown away, since these traces have no licence.
+The shipped judge has seen every domain of the open set. So this trains one on the `train` part of gsm8k and
+math500, teaches it the programming of `train`, and compares the two on `eval`. Both are thrown away.
 """
 
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from agreement.splits import remember_splits
+from benchmark.open_set.index import open_set
 from cotgold.store import Store
 from cotgold.store.database import URL_VARIABLE
 from judger.embedded import EmbeddedJudge
+from judger.embedded.training import train
 from judger.loading import judge_file
-from scripts.embedded_data import data_parser, read_pairs
-from scripts.embedded_quality import print_people
+from schemas.corpus import Pair
+from schemas.files.atomic import write_file
+from scripts.embedded_quality import judged, print_figures
+from scripts.measuring_data import open_pairs
+
+MATHS, PROGRAMMING = ("gsm8k", "math500"), ("cruxeval", "humaneval", "codereval")
+
+
+def pairs_of(part: str, sources: tuple[str, ...]) -> list[Pair]:
+    return open_pairs([trace for trace in open_set().labelled(f"open:{part}") if trace.source in sources])
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_args()
     os.environ.pop(URL_VARIABLE, None)  # The temporary workspace must not be the user's database.
-    data = data_parser(__doc__).parse_args().data
-    pairs = read_pairs(data, "reference/unlicensed.jsonl")
+    taught, held_out, maths = (
+        pairs_of("train", PROGRAMMING),
+        pairs_of("eval", PROGRAMMING),
+        pairs_of("eval", MATHS),
+    )
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
-        store.add_traces([trace for trace, _ in pairs])
-        store.add_annotations([labels.model_copy(update={"annotator": "reference"}) for _, labels in pairs])
-        command = ["train", "--name", "coder", "--from", "reference", "--workspace", folder]
+        write_file(judge_file(store, "maths"), train(pairs_of("train", MATHS)).to_bytes())
+        remember_splits(store, {trace.question_id: "dev" for trace, _ in taught})
+        remember_splits(store, {trace.question_id: "test" for trace, _ in held_out})
+        store.add_traces([trace for trace, _ in taught + held_out])
+        store.add_annotations([labels for _, labels in taught + held_out])
+        command = ["train", "--name", "coder", "--base", "maths", "--from", "silver", "--workspace", folder]
         subprocess.run([sys.executable, "-P", "-m", "cotgold", *command], check=True)
-        print(
-            "\nThe trained judge outside programming; embedded_quality.py gives the same for the shipped one."
-        )
-        print_people(EmbeddedJudge(weights=judge_file(store, "coder").read_bytes()), data)
+        for name in ("maths", "coder"):
+            print(f"The judge {name} on the {len(maths)} maths traces of eval")
+            judge = EmbeddedJudge(weights=judge_file(store, name).read_bytes())
+            print_figures(judged(judge, maths), ["label_kappa", "path_kappa"])
 
 
 if __name__ == "__main__":

@@ -1,32 +1,33 @@
-"""The embedded judge against reference labels: out of fold, and on sets that it never learns from.
+"""The embedded judge against the silver labels of the open set's `eval` part, which it never learns from.
 
-python scripts/embedded_quality.py --data DIR [--out FILE] [--shipped-only]
+python scripts/embedded_quality.py [--data DIR]
+
+With --data it is also compared with people's labels in other schemes.
 """
 
-import json
+import argparse
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import correlation, fmean
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GroupKFold
 
 from agreement.counts import tally
 from agreement.intervals import estimate_all
 from agreement.statistics import FIGURES, measure
 from agreement.weighting import Sample
+from benchmark.open_set.index import open_set
+from benchmark.open_set.storing import with_verdict
 from judger.embedded import EmbeddedJudge
-from judger.embedded.training import train
 from judger.metrics import measure as metrics_of
 from schemas.annotation import Annotation
+from schemas.corpus import Pair
 from schemas.taxonomy import Label
 from schemas.trace import Trace
-from scripts.embedded_data import Pair, data_parser, read_pairs
+from scripts.measuring_data import human_pairs, open_pairs
 
-FOLDS = 5
 MAIN = ("label_kappa", "path_kappa", "boundary_f1", "link_f1", "answer_f1")
 EPISODES = {Label.VERIFICATION: "Verify", Label.EXPLORATION: "Explore"}
 
@@ -41,19 +42,12 @@ def judged(judge: EmbeddedJudge, pairs: Sequence[Pair]) -> list[Row]:
     return rows
 
 
-def one_fold(learn: Sequence[Pair], test: Sequence[Pair]) -> list[Row]:
-    return judged(EmbeddedJudge(weights=train(learn).to_bytes()), test)
-
-
-def out_of_fold(pairs: Sequence[Pair]) -> list[Row]:
-    splits = GroupKFold(FOLDS).split(pairs, groups=[trace.question_id for trace, _ in pairs])
-    with ProcessPoolExecutor() as pool:
-        folds = [pool.submit(one_fold, *([pairs[i] for i in side] for side in split)) for split in splits]
-        return [row for fold in folds for row in fold.result()]
+def family_of(trace: Trace) -> str:
+    return open_set().families.get(trace.question_id, trace.question_id)
 
 
 def sample_of(rows: Sequence[Row]) -> Sample:
-    return Sample([tally(*row, row[0].question_id) for row in rows], pooled=True)
+    return Sample([tally(*row, family_of(row[0])) for row in rows], pooled=True)
 
 
 def print_figures(rows: Sequence[Row], names: Sequence[str]) -> None:
@@ -138,33 +132,28 @@ def as_episodes(annotation: Annotation) -> Annotation:
 
 def print_people(judge: EmbeddedJudge, data: Path) -> None:
     print("Schoenfeld's episodes, labelled by people")
-    rows = judged(judge, read_pairs(data, "human/schoenfeld.human.jsonl"))
+    rows = judged(judge, human_pairs(data, "schoenfeld.human"))
     print_figures([(trace, reference, as_episodes(own)) for trace, reference, own in rows], ["label_kappa"])
     print("ReasoningFlow's derived paths, annotator D")
-    rows = judged(judge, read_pairs(data, "human/reasoningflow.human-d.jsonl"))
+    rows = judged(judge, human_pairs(data, "reasoningflow.human-d"))
     print_figures(rows, ["path_kappa"])
     print_paths(rows)
 
 
 def main() -> None:
-    parser = data_parser(__doc__)
-    parser.add_argument("--out", type=Path, metavar="FILE", help="write the out-of-fold annotations here")
-    parser.add_argument("--shipped-only", action="store_true", help="skip the folds, which take minutes")
-    options = parser.parse_args()
-    if not options.shipped_only:
-        rows = out_of_fold(read_pairs(options.data, "reference/train.jsonl"))
-        if options.out:
-            options.out.write_text("".join(json.dumps(own.to_exchange()) + "\n" for _, _, own in rows))
-        print(f"Out of fold: {len(rows)} traces. Pooled, with 95% intervals over questions.")
-        print_details(rows)
-        print_labels(rows)
-        print_groups(rows, lambda trace: trace.domain or "unknown")
-        print_groups(
-            rows, lambda trace: "over 10,000 characters" if len(trace.reasoning) > 10_000 else "shorter"
-        )
-    print("Programming, by the shipped judge")
-    print_details(judged(EmbeddedJudge(), read_pairs(options.data, "reference/unlicensed.jsonl")))
-    print_people(EmbeddedJudge(), options.data)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, metavar="DIR", help="has human/, as docs/data.md describes")
+    data, judge = parser.parse_args().data, EmbeddedJudge()
+    pairs = open_pairs(open_set().labelled("open:eval"))
+    rows = judged(judge, [(trace, with_verdict(trace, silver)) for trace, silver in pairs])
+    print(f"{len(rows)} traces. Pooled, with 95% intervals over question families.")
+    print_details(rows)
+    print_labels(rows)
+    print_groups(rows, lambda trace: open_set().traces[trace.id].source)
+    print_groups(rows, lambda trace: trace.domain or "unknown")
+    print_groups(rows, lambda trace: "over 10,000 characters" if len(trace.reasoning) > 10_000 else "shorter")
+    if data:
+        print_people(judge, data)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """Times the embedded judge against TF-IDF with a logistic regression, and on traces ten times as long.
 
-python scripts/embedded_speed.py --data DIR
+python scripts/embedded_speed.py
 """
 
+import argparse
 import os
 import tempfile
 import time
@@ -15,13 +16,15 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from benchmark.open_set.index import open_set
 from cotgold.pool.run import run_judge
 from cotgold.store import Store
 from cotgold.store.database import URL_VARIABLE
 from judger.embedded import EmbeddedJudge
 from judger.segment import cut
+from schemas.corpus import Pair
 from schemas.trace import Trace
-from scripts.embedded_data import data_parser, read_pairs, read_traces
+from scripts.measuring_data import open_pairs, open_traces
 
 MOST_RATIO, MOST_GROWTH = 5, 15
 ROUNDS = 3
@@ -33,13 +36,9 @@ def seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_c
     return clock() - started
 
 
-def baseline_seconds(data: Path, traces: Sequence[Trace]) -> float:
+def baseline_seconds(pairs: Sequence[Pair], traces: Sequence[Trace]) -> float:
     """Fitting and cutting are not timed."""
-    nodes = [
-        (t.reasoning[n.start : n.end], n.label)
-        for t, a in read_pairs(data, "reference/train.jsonl")
-        for n in a.nodes
-    ]
+    nodes = [(t.reasoning[n.start : n.end], n.label) for t, a in pairs for n in a.nodes]
     baseline = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), min_df=2), LogisticRegression(tol=1e-2))
     baseline.fit(*zip(*nodes, strict=True))
     sentences = [trace.reasoning[start:end] for trace in traces for start, end in cut(trace.reasoning)]
@@ -74,9 +73,10 @@ def growth(traces: Sequence[Trace], size: int) -> float:
 
 def main() -> None:
     os.environ.pop(URL_VARIABLE, None)  # The temporary workspace must not be the user's database.
-    data = data_parser(__doc__).parse_args().data
-    traces = read_traces(data / "traces" / "economy.jsonl")
-    rounds = [(baseline_seconds(data, traces), judge_seconds(traces)) for _ in range(ROUNDS)]
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_args()
+    traces = open_traces(open_set().select("open:economy"))
+    pairs = open_pairs(open_set().labelled("open:train"))
+    rounds = [(baseline_seconds(pairs, traces), judge_seconds(traces)) for _ in range(ROUNDS)]
     baseline, judge = (median(times) for times in zip(*rounds, strict=True))
     print(f"{len(traces):,} traces, {sum(len(t.reasoning) for t in traces):,} chars, {os.cpu_count()} cores")
     print(

@@ -1,24 +1,30 @@
-"""Rebuilds the embedded judge's shipped weights from reference/train.jsonl.
+"""Rebuilds the embedded judge's shipped weights from the silver labels of the open set's `train` part.
 
-python scripts/embedded_weights.py --data DIR [--check]
+python scripts/embedded_weights.py [--check]
 """
 
+import argparse
+from contextlib import closing
+
+from benchmark.open_set.index import open_set
+from cotgold.cli.progress import progress
 from judger.embedded.model import SHIPPED, weights_digest
 from judger.embedded.training import train
-from scripts.embedded_data import data_parser, read_pairs
+from scripts.measuring_data import open_pairs
 
 MOST_BYTES = 10_000_000
 
 
 def main() -> None:
-    parser = data_parser(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument(
         "--check", action="store_true", help="write nothing; fail if the weights would change"
     )
     options = parser.parse_args()
-    pairs = [pair for pair in read_pairs(options.data, "reference/train.jsonl") if pair[0].licensed]
-    content = train(pairs).to_bytes()
-    print(f"{len(pairs)} licensed traces give {len(content) / 1e6:.1f} MB, digest {weights_digest(content)}")
+    pairs = open_pairs(open_set().labelled("open:train"))
+    with closing(progress):
+        content = train(pairs, progress=progress).to_bytes()
+    print(f"{len(pairs):,} traces give {len(content) / 1e6:.1f} MB, digest {weights_digest(content)}")
     if len(content) > MOST_BYTES:
         raise SystemExit("That is too large to ship.")
     if not options.check:

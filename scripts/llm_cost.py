@@ -1,6 +1,6 @@
 """Count the LLM judge's calls and tokens, with a stand-in that answers from the reference labels.
 
-    python scripts/llm_cost.py --data DIR
+    python scripts/llm_cost.py
 
 It measures cost and plumbing, not the prompts' quality. Tokens are estimates. It exits with 1 if the
 default mode takes a median of over 5 calls a trace, or over 12 for a trace that fits one window.
@@ -11,7 +11,6 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
 import networkx as nx
@@ -30,6 +29,7 @@ from schemas.protocols import DictMemory
 from schemas.provenance import Usage
 from schemas.taxonomy import SepMode
 from schemas.trace import Trace
+from scripts.measuring_data import add_data_option, data_folder
 
 Pair = tuple[Trace, Annotation]
 
@@ -115,8 +115,8 @@ def _reasons(results: Sequence[Annotation]) -> Counter[str | None]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    data = parser.parse_args().data
+    add_data_option(parser)
+    data = data_folder(parser.parse_args().data)
     pairs = read_pairs(sorted((data / "traces").glob("*.jsonl")), data / "reference" / "train.jsonl")
     print(f"{len(pairs)} traces, {sum(estimate_tokens(trace.reasoning) for trace, _ in pairs):,} tokens")
     met = measure("Default mode", pairs, "default")

@@ -1,6 +1,6 @@
 """Measures answer checking against the sources' own grades, and against model-labelled answer nodes.
 
-    python scripts/measure_answers.py --data DIR [--disagreements]
+    python scripts/measure_answers.py [--disagreements]
 
 Exits 1 if the graded traces, taken together, miss a target.
 """
@@ -20,6 +20,7 @@ from judger.answers.literals import literal_reference
 from judger.answers.question import read_question
 from judger.answers.values import is_prose
 from schemas.trace import Trace
+from scripts.measuring_data import add_data_option, data_folder
 
 TARGETS = {"agree": 0.97, "agree on wrong": 0.90, "decided, not words": 0.90}
 
@@ -63,9 +64,10 @@ def print_table(title: str, tallies: dict[str, Tally]) -> dict[str, tuple[int, i
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that docs/data.md describes")
+    add_data_option(parser)
     parser.add_argument("--disagreements", action="store_true", help="list them, with the checker's reasons")
     options = parser.parse_args()
+    options.data = data_folder(options.data)
     files = sorted((options.data / "traces").glob("*.jsonl"))
     if not files:
         parser.error(f"{options.data} has no traces/*.jsonl")
@@ -91,7 +93,7 @@ def main() -> int:
         print(f"| {path.stem} | {counts} | {time.perf_counter() - started:.1f} |", flush=True)
     overall = print_table("Final verdicts against source_correct", graded)
 
-    for name in ("train", "unlicensed"):
+    for name in ("train", "eval"):
         for annotation in lines(options.data / "reference" / f"{name}.jsonl"):
             file, trace = traces[annotation["trace_id"]]
             for node in annotation["nodes"]:

@@ -1,6 +1,6 @@
 """Times the pipeline at two sizes in one run, with each command's peak memory, and times `--help`.
 
-python scripts/measure_scale.py --data DIR
+python scripts/measure_scale.py
 """
 
 import argparse
@@ -17,6 +17,8 @@ from statistics import median
 from typing import NamedTuple
 
 import psutil
+
+from scripts.measuring_data import TEXT_SOURCES, add_data_option, data_folder
 
 COTGOLD = [sys.executable, "-m", "cotgold"]
 BARE_TYPER = "import typer\ndef main(name: str = 'x') -> None:\n    'Help.'\ntyper.run(main)"
@@ -97,12 +99,13 @@ def help_ratio() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    add_data_option(parser)
     parser.add_argument("--sizes", type=int, nargs=2, default=[3_000, 30_000], metavar="TRACES")
     arguments = parser.parse_args()
     few, many = arguments.sizes
     ratio = help_ratio()
-    small, large = pipeline(arguments.data, few), pipeline(arguments.data, many)
+    data = data_folder(arguments.data, TEXT_SOURCES)
+    small, large = pipeline(data, few), pipeline(data, many)
     print(f"| Command | {few:,} traces | {many:,} traces | Growth | Peak memory |\n|---|---|---|---|---|")
     met = ratio <= MOST_HELP_RATIO
     for step, cost in large.items():

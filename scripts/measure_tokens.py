@@ -1,6 +1,6 @@
 """The token estimate over real tokenizers' counts, file by file.
 
-python scripts/measure_tokens.py --data DIR TOKENIZER...
+python scripts/measure_tokens.py TOKENIZER...
 
 A tokenizer is what `--tokenizer` takes, or the path of Qwen's `qwen.tiktoken`, which needs tiktoken.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from judger.tokens import estimate_tokens, load_tokenizer
+from scripts.measuring_data import TEXT_SOURCES, add_data_option, data_folder
 
 SAMPLE = 100
 QWEN_PIECES = (
@@ -42,14 +43,14 @@ def spread(guesses: list[float], counts: list[int]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
+    add_data_option(parser)
     parser.add_argument("tokenizers", nargs="+")
     options = parser.parse_args()
     counters = [counter(name) for name in options.tokenizers]
     names = [Path(name).name for name in options.tokenizers]
     print(f"| Traces | {' | '.join(names)} | Characters / 4 over {names[0]} |")
     print("|---" + "|--:" * (len(names) + 1) + "|")
-    for path in sorted((options.data / "traces").glob("*.jsonl")):
+    for path in sorted((data_folder(options.data, TEXT_SOURCES) / "traces").glob("*.jsonl")):
         with path.open(encoding="utf-8") as file:
             texts = [json.loads(line)["reasoning"] for line in file]
         texts = random.Random(0).sample(texts, min(SAMPLE, len(texts)))

@@ -187,7 +187,7 @@ class _Download:
         raise _FileFault(_CHANGED) if certain else _PassingFault("what arrived is not the indexed file")
 
     def _receive(self, file: PinnedFile, partial: Path) -> bool:
-        """Adds to the partial file. Returns whether it is sure to be the host's whole file, from one reply."""
+        """Adds to the partial file. Returns whether that is surely the host's whole file."""
         size = partial.stat().st_size if partial.exists() else 0
         size = size if size < file.bytes else 0
         # A range counts the bytes of the file as it is, and some servers call a .gz file an encoding.

@@ -86,7 +86,13 @@ def leaderboard(
     with opened(workspace) as space:
         if board == "judges":
             result = space.judge_leaderboard(
-                gold or "gold", split=split, assisted=assisted, domain=domain, out=out, format=format, full=full
+                gold or "gold",
+                split=split,
+                assisted=assisted,
+                domain=domain,
+                out=out,
+                format=format,
+                full=full,
             )
         else:
             result = space.leaderboard(**options(context, "gold", "split", "assisted", format=format))

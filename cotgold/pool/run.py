@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 from cotgold.pool import workers as places
+from cotgold.pool.upgrade import set_earlier_work_aside
 from cotgold.pool.workers import Result, Workers
 from cotgold.store import Store
 from judger.complete import NamedJudge
@@ -71,6 +72,7 @@ def run_judge(
     judge = NamedJudge(judge.judge if isinstance(judge, NamedJudge) else judge, name)
     with store.lock(f"the judge {name}"):
         if not redo:
+            set_earlier_work_aside(store, name, judge.info)
             _check_name(store, judge.info, name)
         store.claim_name(name, judge.info, redo)
         sizes = {head.id: head.characters for head in store.heads()}
