@@ -12,6 +12,8 @@ def subject(result: Agreement | Panel | Validation) -> str:
     if isinstance(result, Validation):
         baseline = f" against the baseline {result.baseline.name}" if result.baseline else ""
         split = "both splits" if result.split == "all" else f"the {result.split} split"
+        if result.repeatability and not result.traces:
+            return f"{result.judge.name} against itself, on {split}."
         return f"{result.judge.name}{baseline}, on {split} of {result.gold}: {coverage(result)}"
     raters = ", ".join(result.raters) if isinstance(result, Panel) else f"{result.b} against {result.a}"
     return f"{raters}: {coverage(result)}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from judger.metrics import measure
-from schemas.corpus import Corpus
+from schemas.corpus import Corpus, WritableCorpus
 from schemas.files.atomic import replacing
 
 log = logging.getLogger("cotgold")
@@ -28,6 +28,13 @@ def export(corpus: Corpus, target: Path, rater: str | None, invalid: bool = Fals
         log.warning("Left out %s invalid annotations; export them with --invalid.", f"{len(left):,}")
     pairs = corpus.pairs(rater)
     return _write(target, (a.to_exchange() | {"metrics": measure(t, a).model_dump()} for t, a in pairs))
+
+
+def export_shared(corpus: WritableCorpus, target: Path, lab: str) -> int:
+    """Write people's labels of open traces, under pseudonyms that begin with `lab`."""
+    from release.sharing import shared_labels
+
+    return _write(target, (annotation.to_exchange() for annotation in shared_labels(corpus, lab)))
 
 
 def _write(target: Path, lines: Iterable[dict[str, Any]]) -> int:

@@ -34,6 +34,8 @@ def _own_state(tmp_path, monkeypatch):
         if name.startswith(("OPENAI_", "LABEL_STUDIO_")) or name in ("COTGOLD_DATABASE_URL", "HF_TOKEN"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("COTGOLD_WORKSPACE", str(tmp_path / "workspace"))
+    monkeypatch.setenv("COTGOLD_OPEN_MIRROR", str(tmp_path / "mirror"))
+    monkeypatch.setenv("COTGOLD_OPEN_CACHE", str(tmp_path / "open-cache"))
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """`agree`, `validate` and `families`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,6 +18,9 @@ from cotgold.cli.common import (
 )
 from schemas.errors import InputError
 from schemas.wording import counted
+
+if TYPE_CHECKING:
+    from agreement.validation_cost import ValidationCost
 
 commands = typer.Typer()
 
@@ -86,7 +89,7 @@ def validate(
     gold: Annotated[
         str,
         typer.Option(
-            metavar="SOURCE", help="A rater's name, a release folder, or OWNER/NAME@VERSION on the Hub."
+            metavar="SOURCE", help="A rater's name, `open:eval`, a release folder, or OWNER/NAME@VERSION on the Hub."
         ),
     ] = "gold",
     split: Annotated[
@@ -118,6 +121,11 @@ def validate(
             min=0, help="Run the judge this many more times, past the cache, to compare it with itself."
         ),
     ] = 0,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Use N random traces. Default: all gold, or 30 with no gold."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate the cost, and call nothing.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")] = False,
     resamples: ResamplesOption = 2000,
     seed: SeedOption = 0,
@@ -125,7 +133,7 @@ def validate(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Gate a judge against gold. Exit 0: no worse than the baseline; 1: worse; 3: too little evidence."""
-    from cotgold import render
+    from cotgold import ValidationCost, render
     from cotgold.cli.agreement_output import print_result
 
     if markdown and as_json:
@@ -133,6 +141,9 @@ def validate(
     given = options(context, "markdown", thresholds=dict(map(_threshold, thresholds or ())))
     with opened(workspace) as space:
         result = space.validate(name, **given)
+    if isinstance(result, ValidationCost):
+        print_json(result.model_dump(mode="json")) if as_json else _print_cost(result)
+        return
     if markdown:
         say(render(result))
     else:
@@ -176,6 +187,18 @@ def families(
                 f"The family {family.name} has questions in both splits, and a split never changes. "
                 "If they are not copies, part them with `cotgold families --separate QUESTION_ID`."
             )
+
+
+def _print_cost(cost: "ValidationCost") -> None:
+    for run in cost.runs:
+        say(f"{run.name}: {run.traces:,} of {counted(cost.traces, 'trace')} to judge; {run.usage or 'no calls'}.")
+    say(f"Estimate: {cost.usage}.")
+    for remark in cost.notes:
+        note(remark)
+    if cost.usage.calls:
+        if cost.usage.cost is None:
+            note("For a cost, give [prices] in a judge's TOML file; `cotgold prompts FOLDER` writes one.")
+        note("A reasoning model's thinking comes on top, and can be most of the bill: try --limit 10 first.")
 
 
 def _threshold(text: str) -> tuple[str, float]:

@@ -75,9 +75,13 @@ def export(
     invalid: Annotated[
         bool, typer.Option("--invalid", help="With --by: export the invalid annotations instead.")
     ] = False,
+    share: Annotated[
+        str | None,
+        typer.Option(metavar="LAB", help="Export people's labels of open traces, under your lab's pseudonyms."),
+    ] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write traces, or one rater's annotations with their metrics, as JSON Lines."""
     with opened(workspace) as space:
         count = space.export(**options(context))
-    note(f"Wrote {count:,} {'annotations' if by else 'traces'} to {output}")
+    note(f"Wrote {count:,} {'traces' if traces else 'annotations'} to {output}")

@@ -1,20 +1,47 @@
-"""Adds `open:` names to an import."""
+"""Imports `open:` names, and hands every other source on to the readers."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from benchmark.open_set.index import open_set
-from benchmark.open_set.storing import store_open_traces
-from cotgold.readers.report import ImportReport, SourceReport
-from schemas.corpus import WritableCorpus
+from benchmark.open_set.index import names_open_set, open_set
+from cotgold.importing.traces import import_traces
+from cotgold.readers.drafts import Options
+from cotgold.readers.report import ImportReport, SourceReport, UnusableSource
+from cotgold.store import Store
 from schemas.files.rows import Problem
 from schemas.protocols import Progress
 
 
-def import_open_traces(corpus: WritableCorpus, names: Sequence[str], progress: Progress) -> ImportReport:
-    """A name that gives no trace at all has its `error` in the report."""
+def import_sources(
+    store: Store, sources: Sequence[str | Path], options: Options, encoding: str | None, progress: Progress
+) -> ImportReport:
+    """Open traces are stored as indexed, so `options` and `encoding` apply to the other sources only."""
+    names = [source for source in sources if names_open_set(source)]
+    others = [source for source in sources if source not in names]
+    if not names:
+        return import_traces(store, sources, options, encoding, progress)
+    report = _import_open_traces(store, names, progress)
+    if others:
+        try:
+            rest = import_traces(store, others, options, encoding, progress)
+        except UnusableSource as error:
+            rest = error.report
+        report.sources += rest.sources
+        report.warnings += rest.warnings
+        report.trace_ids += rest.trace_ids
+    elif encoding or options != Options():
+        report.warnings.append("The options for reading files change nothing in the open set's traces.")
+    report.trace_ids = list(dict.fromkeys(report.trace_ids))
+    report.raise_if_unusable()
+    return report
+
+
+def _import_open_traces(store: Store, names: Sequence[str], progress: Progress) -> ImportReport:
+    from benchmark.open_set.storing import store_open_traces
+
     report = ImportReport()
     for name, wanted in {name: open_set().select(name) for name in names}.items():
-        stored = store_open_traces(corpus, wanted, progress)
+        stored = store_open_traces(store, wanted, progress)
         labels = " and ".join(f"{count:,} by {rater}" for rater, count in stored.labels.items())
         part = SourceReport(name, f"open set; model-labelled: {labels}" if labels else "open set")
         for trace_id, outcome in stored.outcomes.items():
@@ -26,5 +53,5 @@ def import_open_traces(corpus: WritableCorpus, names: Sequence[str], progress: P
             part.error = f"No trace of {name} could be stored."
         report.sources.append(part)
         report.warnings += stored.warnings
-        report.trace_ids = list(dict.fromkeys([*report.trace_ids, *stored.ids]))
+        report.trace_ids += stored.ids
     return report

@@ -1,0 +1,47 @@
+"""What a validation would cost. It makes no call."""
+
+from collections.abc import Collection, Sequence
+
+from schemas.corpus import Corpus
+from schemas.protocols import Judge
+from schemas.provenance import Usage
+from schemas.record import Record
+
+
+class PlannedRun(Record):
+    """One judge's pass over the traces."""
+
+    name: str
+    traces: int
+    """Those that it has yet to judge."""
+    usage: Usage | None
+    """An estimate; null for a judge that makes no calls."""
+
+
+class ValidationCost(Record):
+    gold: str
+    split: str
+    traces: int
+    runs: tuple[PlannedRun, ...]
+    usage: Usage
+    """Of all runs. Its cost is null unless every judge that would make calls has prices."""
+    notes: tuple[str, ...]
+
+
+def plan_run(corpus: Corpus, judge: Judge | None, name: str, ids: Collection[str]) -> PlannedRun:
+    """`judge` is None for stored results that cannot be added to."""
+    from judger.llm.estimate import forecast
+    from judger.llm.judge import LlmJudge
+
+    if isinstance(judge, LlmJudge):
+        expected = forecast(corpus, judge, name, ids)
+        return PlannedRun(name=name, traces=expected.traces, usage=expected.usage)
+    pending = set(ids).difference(corpus.annotated_ids(name)) if judge else ()
+    return PlannedRun(name=name, traces=len(pending), usage=None)
+
+
+def total_usage(runs: Sequence[PlannedRun]) -> Usage:
+    usages = [run.usage for run in runs if run.usage]
+    unpriced = any(usage.calls and usage.cost is None for usage in usages)
+    total = Usage.total(usages)
+    return total.model_copy(update={"cost": None}) if unpriced else total
