@@ -9,6 +9,7 @@ from cotgold.readers.report import ImportReport, Notes, SourceReport
 from cotgold.readers.sources import open_files
 from cotgold.store import Store
 from judger.answers import final_verdict
+from release.sharing import SHARED_BY, own_lab
 from schemas.annotation import GOLD, Annotation
 from schemas.corpus import pages
 from schemas.errors import InputError
@@ -52,6 +53,7 @@ class _LabelImport:
     ) -> None:
         self._store = store
         self._name = name
+        self._lab = own_lab(store)
         self._condition = condition
         self._progress = progress
         self._report = ImportReport()
@@ -133,6 +135,9 @@ class _LabelImport:
         if annotation.trace_id not in traces:
             message = f"there is no trace {annotation.trace_id!r}; store it first with `cotgold import`"
             return Problem(line.where, "trace_id", message)
+        if self._lab and annotation.metadata.get(SHARED_BY) == self._lab:
+            message = "is a person whom this workspace shared, and would count twice; leave the line out"
+            return Problem(line.where, "annotator", message)
         if faults := find_faults(annotation, traces[annotation.trace_id].reasoning):
             more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
             return Problem(line.where, faults[0].field, faults[0].message + more)
