@@ -101,16 +101,20 @@ def validate_run(
 
 
 def repeatability(
-    gold: GoldSample, first: Run, fresh: Sequence[Run], resampling: Resampling
+    traces: Sequence[Trace],
+    families: Mapping[str, str],
+    first: Run,
+    fresh: Sequence[Run],
+    resampling: Resampling,
 ) -> Repeatability:
-    """Every run against every other, on the gold's traces. A failure in one of two is a disagreement."""
+    """Every run against every other. A failure in one of two is a disagreement."""
     tallies = []
-    for trace, _ in gold.pairs:
+    for trace in traces:
         for pair in combinations([first, *fresh], 2):
             if made := [run.annotations[trace.id] for run in pair if trace.id in run.annotations]:
                 other = made[1] if len(made) > 1 else None
-                tallies.append(tally(trace, made[0], other, gold.families[trace.question_id]))
-    ids = [trace.id for trace, _ in gold.pairs]
+                tallies.append(tally(trace, made[0], other, families[trace.question_id]))
+    ids = [trace.id for trace in traces]
     return Repeatability(
         runs=len(fresh),
         unanswered=sum(len(run.failures) for run in fresh),

@@ -11,10 +11,12 @@ from typing import Literal, NamedTuple, Protocol
 from agreement.baseline import GoldSample, Run, repeatability, usable_gold, validate_run
 from agreement.gate import GateSettings
 from agreement.intervals import DEFAULT_RESAMPLING, Resampling
-from agreement.records import Validation
+from agreement.records import Repeatability, Validation
 from agreement.selection import NOT_BLIND, UNRESOLVED, in_split
 from agreement.splits import remember_families, remember_splits
+from agreement.validation_cost import ValidationCost, plan_run, total_usage
 from judger.complete import NamedJudge
+from judger.embedded.versions import supersedes
 from judger.loading import is_llm, load_embedded, load_judge
 from judger.names import LOCAL
 from schemas.annotation import GOLD, Annotation, Failure
@@ -22,6 +24,7 @@ from schemas.corpus import Pair, WritableCorpus
 from schemas.errors import InputError
 from schemas.protocols import Judge
 from schemas.provenance import JudgeInfo
+from schemas.record import digest
 from schemas.taxonomy import Split
 from schemas.trace import Trace
 from schemas.wording import counted
@@ -29,6 +32,8 @@ from schemas.wording import counted
 SplitChoice = Literal["dev", "test", "all"]
 
 _LOOKS = "test-looks"
+_REPEATED_TRACES = 30
+_OPEN_SET = "add `--gold open:eval`, which downloads public traces with silver labels."
 
 
 class JudgeRunner(Protocol):
@@ -41,7 +46,10 @@ class JudgeRunner(Protocol):
 
 
 class ReleasedGold(Protocol):
-    """Gold from outside the workspace. Both methods take the names and fingerprints of raters to skip."""
+    """Gold from outside the workspace. Both methods take the names and fingerprints of raters to skip.
+
+    If it has `notes` once `reference` has been read, they are shown with the result.
+    """
 
     source: str
 
@@ -80,33 +88,50 @@ def validate(
     assisted: bool = False,
     repeats: int = 0,
     resampling: Resampling = DEFAULT_RESAMPLING,
-) -> Validation:
+    limit: int | None = None,
+    dry_run: bool = False,
+) -> Validation | ValidationCost:
     """Gate a judge against gold.
 
     `judge` and `baseline` are raters' names, or anything that `load_judge` takes. With no baseline and no
-    thresholds, the baseline is `local`. `gold` is a rater's name or a release.
+    thresholds, the baseline is `local`. `gold` is a rater's name, a release or a part of the open set.
+    `limit` takes a random sample that is the same in every run. `dry_run` only estimates the cost.
     """
     if split not in ("dev", "test", "all"):
         raise InputError(f"There is no split {split!r}. Use dev, test or all.")
+    if limit is not None and limit < 1:
+        raise InputError("--limit must be 1 or more.")
     entry = _find(corpus, judge)
+    if repeats:
+        entry = _up_to_date(corpus, entry)
     if repeats and entry.judge is None:
         raise InputError(
             f"--repeats must run {judge} again. Name the judge by its TOML file or openai:MODEL."
         )
+    if repeats and gold == GOLD and not (baseline or gate.thresholds or corpus.gold().annotations):
+        sample, traces = _without_gold(corpus, split, limit or _REPEATED_TRACES)
+        if dry_run:
+            return _cost(corpus, sample, traces, [entry], repeats)
+        result = validate_run(sample, Run(entry.name, {}, {}), None, gate, resampling)
+        repeated = _repeat(corpus, runner, entry, sample, traces, repeats, resampling)
+        return result.model_copy(update={"repeatability": repeated, "notes": sample.notes})
     rival = _find(corpus, baseline or LOCAL) if baseline or not gate.thresholds else None
     sample = _read_gold(corpus, gold, split, entry, rival)
     if rival and not baseline and not _is_fit_baseline(rival, entry, sample):
         rival = None
     _refuse_own_labels(sample, entry, rival)
-    sample = _usable(sample, assisted)
+    sample = _limited(_usable(sample, assisted), limit)
+    traces = [trace for trace, _ in sample.pairs]
+    entry, rival = _covering(corpus, entry, traces), rival and _covering(corpus, rival, traces)
     sample = replace(sample, notes=(*_doubts(entry, rival), *sample.notes))
-    runs = [_run(corpus, runner, each, sample) for each in (entry, rival) if each]
+    entries = [each for each in (entry, rival) if each]
+    if dry_run:
+        return _cost(corpus, sample, traces, entries, repeats)
+    runs = [_run(corpus, runner, each, traces) for each in entries]
     result = validate_run(sample, runs[0], runs[1] if rival else None, gate, resampling)
     if repeats:
-        fresh = [_run_afresh(corpus, runner, entry, sample) for _ in range(repeats)]
-        result = result.model_copy(
-            update={"repeatability": repeatability(sample, runs[0], fresh, resampling)}
-        )
+        repeated = _repeat(corpus, runner, entry, sample, traces, repeats, resampling, runs[0])
+        result = result.model_copy(update={"repeatability": repeated})
     return result if split == "dev" or not result.traces else _record_look(corpus, result, entry)
 
 
@@ -115,6 +140,11 @@ def _find(corpus: WritableCorpus, spec: str) -> _Entry:
     raters = {rater.name: rater for rater in corpus.raters()}
     if held := raters.get(spec):
         return _Entry(spec, spec, held.judge, _embedded_again(corpus, spec, held.judge))
+    return _load(corpus, spec)
+
+
+def _load(corpus: WritableCorpus, spec: str) -> _Entry:
+    raters = {rater.name: rater for rater in corpus.raters()}
     try:
         judge = load_judge(spec, corpus)
     except InputError as error:
@@ -138,6 +168,63 @@ def _embedded_again(corpus: WritableCorpus, name: str, info: JudgeInfo | None) -
     return None
 
 
+def _up_to_date(corpus: WritableCorpus, entry: _Entry) -> _Entry:
+    """For stored work of an embedded judge that an upgrade has changed, the judge as it is now."""
+    if entry.judge is None and entry.info and entry.info.backend == "local":
+        with suppress(InputError):
+            if (now := _load(corpus, entry.spec)).info and supersedes(now.info, entry.info):
+                return now
+    return entry
+
+
+def _covering(corpus: WritableCorpus, entry: _Entry, traces: Sequence[Trace]) -> _Entry:
+    """An earlier version's stored work serves only where it covers the traces."""
+    tried = {*corpus.annotated_ids(entry.name), *corpus.failed(entry.name)}
+    return entry if all(trace.id in tried for trace in traces) else _up_to_date(corpus, entry)
+
+
+def _without_gold(corpus: WritableCorpus, split: SplitChoice, limit: int) -> tuple[GoldSample, list[Trace]]:
+    splits = corpus.splits()
+    ids = [head.id for head in corpus.heads() if split in ("all", splits[head.question_id])]
+    if not ids:
+        raise InputError(f"The workspace has no trace to repeat the judge on. Import some, or {_OPEN_SET}")
+    traces = list(corpus.traces(sorted(ids, key=digest)[:limit]))
+    note = (
+        f"There is no gold, so the judge is compared only with itself, on {len(traces):,} of "
+        f"{counted(len(ids), 'trace')} (--limit). That shows consistency, not correctness. To score it, "
+        f"{_OPEN_SET}"
+    )
+    return GoldSample(GOLD, split, [], corpus.families(), notes=(note,)), traces
+
+
+def _limited(sample: GoldSample, limit: int | None) -> GoldSample:
+    kept = set(sorted((trace.id for trace, _ in sample.pairs), key=digest)[:limit])
+    left_out = sample.left_out + Counter({"beyond --limit": len(sample.pairs) - len(kept)})
+    return replace(sample, pairs=[pair for pair in sample.pairs if pair[0].id in kept], left_out=left_out)
+
+
+def _cost(
+    corpus: WritableCorpus,
+    sample: GoldSample,
+    traces: Sequence[Trace],
+    entries: Sequence[_Entry],
+    repeats: int,
+) -> ValidationCost:
+    ids, first = [trace.id for trace in traces], entries[0]
+    runs = [plan_run(corpus, e.judge, e.name, ids) for e in {e.name: e for e in entries}.values()]
+    runs += (
+        [plan_run(corpus, _afresh(corpus, first), f"{first.name}, again", ids)] * repeats if repeats else []
+    )
+    return ValidationCost(
+        gold=sample.source,
+        split=sample.split,
+        traces=len(ids),
+        runs=tuple(runs),
+        usage=total_usage(runs),
+        notes=sample.notes,
+    )
+
+
 def _read_gold(
     corpus: WritableCorpus, gold: str | ReleasedGold, split: SplitChoice, entry: _Entry, rival: _Entry | None
 ) -> GoldSample:
@@ -149,7 +236,7 @@ def _read_gold(
     pairs, families, splits = _from_release(corpus, gold, entry, rival)
     kept, left_out = in_split(pairs, split, families, splits)
     notes = _bring_in(corpus, gold.source, [trace for trace, _ in kept])
-    return GoldSample(gold.source, split, kept, families, left_out, notes)
+    return GoldSample(gold.source, split, kept, families, left_out, (*getattr(gold, "notes", ()), *notes))
 
 
 def _from_workspace(corpus: WritableCorpus, name: str) -> tuple[list[Pair], Counter[str]]:
@@ -165,7 +252,8 @@ def _from_workspace(corpus: WritableCorpus, name: str) -> tuple[list[Pair], Coun
         raters = ", ".join(rater.name for rater in corpus.raters() if rater.annotations) or "none yet"
         raise InputError(
             f"The workspace has no {'gold' if name == GOLD else f'valid annotation by {name}'}. "
-            f"Label traces with `cotgold annotate`, or give --gold a release or a rater's name ({raters})."
+            f"To begin, {_OPEN_SET} Or label traces with `cotgold annotate`, or give --gold a release or a "
+            f"rater's name ({raters})."
         )
     return list(corpus.with_traces(annotations)), left_out
 
@@ -241,8 +329,8 @@ def _usable(sample: GoldSample, assisted: bool) -> GoldSample:
     return sample
 
 
-def _run(corpus: WritableCorpus, runner: JudgeRunner, entry: _Entry, sample: GoldSample) -> Run:
-    ids = {trace.id for trace, _ in sample.pairs}
+def _run(corpus: WritableCorpus, runner: JudgeRunner, entry: _Entry, traces: Sequence[Trace]) -> Run:
+    ids = {trace.id for trace in traces}
     if entry.judge and ids and (deferred := runner.run(NamedJudge(entry.judge, entry.name), ids)):
         raise InputError(
             f"{entry.name} has yet to judge {counted(deferred, 'gold trace')}. "
@@ -252,13 +340,32 @@ def _run(corpus: WritableCorpus, runner: JudgeRunner, entry: _Entry, sample: Gol
     return Run(entry.name, {a.trace_id: a for a in corpus.annotations(entry.name, ids)}, failures)
 
 
-def _run_afresh(corpus: WritableCorpus, runner: JudgeRunner, entry: _Entry, sample: GoldSample) -> Run:
+def _repeat(
+    corpus: WritableCorpus,
+    runner: JudgeRunner,
+    entry: _Entry,
+    sample: GoldSample,
+    traces: Sequence[Trace],
+    repeats: int,
+    resampling: Resampling,
+    first: Run | None = None,
+) -> Repeatability:
+    first = first or _run(corpus, runner, entry, traces)
+    fresh = [_run_afresh(corpus, runner, entry, traces) for _ in range(repeats)]
+    return repeatability(traces, sample.families, first, fresh, resampling)
+
+
+def _afresh(corpus: WritableCorpus, entry: _Entry) -> Judge:
+    """The judge, with no reply in its cache."""
+    if is_llm(entry.spec):
+        return load_judge(entry.spec, corpus, repeat=1 + secrets.randbits(48)).judge
+    assert entry.judge is not None
+    return entry.judge
+
+
+def _run_afresh(corpus: WritableCorpus, runner: JudgeRunner, entry: _Entry, traces: Sequence[Trace]) -> Run:
     """A run that uses no cached reply. It is not stored, since it would look like another judge."""
-    judge = (
-        load_judge(entry.spec, corpus, repeat=1 + secrets.randbits(48)) if is_llm(entry.spec) else entry.judge
-    )
-    assert judge is not None
-    results = list(runner.run_unstored(NamedJudge(judge, entry.name), [trace for trace, _ in sample.pairs]))
+    results = list(runner.run_unstored(NamedJudge(_afresh(corpus, entry), entry.name), traces))
     annotations = {result.trace_id: result for result in results if isinstance(result, Annotation)}
     return Run(entry.name, annotations, {r.trace_id: r.usage for r in results if isinstance(r, Failure)})
 
