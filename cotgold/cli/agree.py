@@ -89,7 +89,8 @@ def validate(
     gold: Annotated[
         str,
         typer.Option(
-            metavar="SOURCE", help="A rater's name, `open:eval`, a release folder, or OWNER/NAME@VERSION on the Hub."
+            metavar="SOURCE",
+            help="A rater's name, `open:eval`, a release folder, or OWNER/NAME@VERSION on the Hub.",
         ),
     ] = "gold",
     split: Annotated[
@@ -191,7 +192,9 @@ def families(
 
 def _print_cost(cost: "ValidationCost") -> None:
     for run in cost.runs:
-        say(f"{run.name}: {run.traces:,} of {counted(cost.traces, 'trace')} to judge; {run.usage or 'no calls'}.")
+        say(
+            f"{run.name}: {run.traces:,} of {counted(cost.traces, 'trace')} to judge; {run.usage or 'no calls'}."
+        )
     say(f"Estimate: {cost.usage}.")
     for remark in cost.notes:
         note(remark)

@@ -77,7 +77,9 @@ def export(
     ] = False,
     share: Annotated[
         str | None,
-        typer.Option(metavar="LAB", help="Export people's labels of open traces, under your lab's pseudonyms."),
+        typer.Option(
+            metavar="LAB", help="Export people's labels of open traces, under your lab's pseudonyms."
+        ),
     ] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
