@@ -99,8 +99,6 @@ def validate(
     """
     if split not in ("dev", "test", "all"):
         raise InputError(f"There is no split {split!r}. Use dev, test or all.")
-    if limit is not None and limit < 1:
-        raise InputError("--limit must be 1 or more.")
     entry = _find(corpus, judge)
     if repeats:
         entry = _up_to_date(corpus, entry)

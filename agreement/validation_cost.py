@@ -1,11 +1,13 @@
 """What a validation would cost. It makes no call."""
 
 from collections.abc import Collection, Sequence
+from typing import ClassVar
 
 from schemas.corpus import Corpus
 from schemas.protocols import Judge
-from schemas.provenance import Usage
 from schemas.record import Record
+from schemas.result import Summarised
+from schemas.usage import Usage
 
 
 class PlannedRun(Record):
@@ -18,7 +20,7 @@ class PlannedRun(Record):
     """An estimate; null for a judge that makes no calls."""
 
 
-class ValidationCost(Record):
+class ValidationCost(Summarised, Record):
     gold: str
     split: str
     traces: int
@@ -26,6 +28,9 @@ class ValidationCost(Record):
     usage: Usage
     """Of all runs. Its cost is null unless every judge that would make calls has prices."""
     notes: tuple[str, ...]
+
+    _shown: ClassVar = ("gold", "split", "traces", "usage")
+    _table: ClassVar = "runs"
 
 
 def plan_run(corpus: Corpus, judge: Judge | None, name: str, ids: Collection[str]) -> PlannedRun:

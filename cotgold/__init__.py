@@ -13,6 +13,7 @@ shadowing.ensure_own_folders()
 if TYPE_CHECKING:
     from agreement.records import Agreement, Panel, Validation
     from agreement.splits import Family
+    from agreement.validation_cost import ValidationCost
     from annotate.audit.adjudicate import Adjudication
     from annotate.audit.plan import AuditPlan
     from annotate.audit.pull import Pulled
@@ -88,6 +89,7 @@ __all__ = [
     "Training",
     "Usage",
     "Validation",
+    "ValidationCost",
     "Verification",
     "Workspace",
     "agree",

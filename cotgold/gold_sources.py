@@ -9,7 +9,6 @@ from benchmark.open_set.index import names_open_set
 from benchmark.records import JudgeBoard
 from cotgold.store import Store
 from schemas.annotation import GOLD
-from schemas.errors import InputError
 from schemas.protocols import Progress
 
 
@@ -17,7 +16,6 @@ def find_gold_source(store: Store, gold: str | Path, split: str, progress: Progr
     from benchmark.open_set.reference import OpenReference
     from release.reading import names_release
 
-    _check_split(split)
     if _names_rater(store, source := str(gold)):
         return source
     if names_open_set(gold):
@@ -28,7 +26,6 @@ def find_gold_source(store: Store, gold: str | Path, split: str, progress: Progr
 def score_judges(
     store: Store, gold: str, split: str, domain: str | None, assisted: bool, progress: Progress
 ) -> JudgeBoard:
-    _check_split(split)
     if names_open_set(gold) and not _names_rater(store, gold):
         from benchmark.open_set.judges import open_judge_leaderboard
 
@@ -38,8 +35,3 @@ def score_judges(
 
 def _names_rater(store: Store, name: str) -> bool:
     return name == GOLD or any(rater.name == name for rater in store.raters())
-
-
-def _check_split(split: str) -> None:
-    if split not in ("dev", "test", "all"):
-        raise InputError(f"There is no split {split!r}. Use dev, test or all.")

@@ -16,7 +16,8 @@ from pydantic import NonNegativeInt, PositiveInt
 import agreement
 import benchmark
 import release
-from benchmark.records import BoardSettings, JudgeBoard, ModelBoard
+from benchmark.records import JudgeBoard, ModelBoard
+from cotgold.board_options import Format, board_settings, board_writer
 from cotgold.calls import entered, public_methods
 from cotgold.pool.run import JudgeRun, Runner
 from cotgold.readers.report import ImportReport
@@ -32,6 +33,7 @@ from schemas.trace import Trace
 if TYPE_CHECKING:
     from agreement.records import Agreement, Panel, Validation
     from agreement.splits import Family
+    from agreement.validation_cost import ValidationCost
     from annotate.studio.server import Studio
     from cotgold.audit import WorkspaceAudit
     from cotgold.status import Status
@@ -42,7 +44,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("cotgold")
 
-Format = Literal["text", "json", "csv", "markdown", "html"]
 _Arguments = ParamSpec("_Arguments")
 
 
@@ -135,17 +136,17 @@ class Workspace:
         encoding: str | None = None,
         preview: bool = False,
     ) -> ImportReport:
-        """Store the traces in files, folders or `hf:` datasets. Skipped records are in the report.
+        """Store the traces in files, folders, `hf:` datasets or `open:` names. Skips are in the report.
 
         `columns` names the column of each field that has no usual name. `model`, `domain` and `license` fill
         what a record lacks. With `use_reply`, a reply with no reasoning part is judged itself. With
         `preview` nothing is stored, and the report's `preview` holds the first traces.
         """
-        from cotgold.importing.traces import import_traces
+        from cotgold.importing.open_set import import_sources
         from cotgold.readers.drafts import Options
 
         options = Options(columns or {}, model, domain, license, use_reply)
-        return import_traces(self._store, sources, options, encoding, self._progress, preview)
+        return import_sources(self._store, sources, options, encoding, self._progress, preview)
 
     def add_traces(self, traces: Iterable[Trace]) -> None:
         """Store traces made in Python. If some clash with stored ones, the rest are kept and it raises."""
@@ -221,13 +222,24 @@ class Workspace:
         return show(self._store, trace_id, by, sep)
 
     def export(
-        self, output: str | Path, *, traces: bool = False, by: str | None = None, invalid: bool = False
+        self,
+        output: str | Path,
+        *,
+        traces: bool = False,
+        by: str | None = None,
+        invalid: bool = False,
+        share: str | None = None,
     ) -> int:
-        """Write the traces, or one rater's annotations, as JSON Lines. Returns how many."""
-        from cotgold.exporting import export
+        """Write the traces, or one rater's annotations, as JSON Lines. Returns how many.
 
-        if traces == bool(by):
-            raise InputError("Say what to export: either --traces or --by NAME.")
+        `share` names your lab, and writes its people's labels of open traces under pseudonyms.
+        """
+        from cotgold.exporting import export, export_shared
+
+        if traces + bool(by) + (share is not None) != 1 or (share and invalid):
+            raise InputError("Say what to export: either --traces or --by NAME, or --share LAB alone.")
+        if share is not None:
+            return export_shared(self._store, Path(output), share)
         return export(self._store, Path(output), by or None, invalid)
 
     def families(
@@ -295,25 +307,31 @@ class Workspace:
         repeats: NonNegativeInt = 0,
         resamples: NonNegativeInt = 2000,
         seed: NonNegativeInt = 0,
-    ) -> Validation:
-        """Gate a judge against gold. The result's `outcome` is `pass`, `fail` or `undecided`."""
+        limit: PositiveInt | None = None,
+        dry_run: bool = False,
+    ) -> Validation | ValidationCost:
+        """Gate a judge against gold. The result's `outcome` is `pass`, `fail` or `undecided`.
+
+        `gold="open:eval"` takes the open set's silver labels. `dry_run` returns an estimate of the cost.
+        """
         from agreement.gate import checked_gate
         from agreement.intervals import Resampling
-        from release.reading import names_release
+        from cotgold.gold_sources import find_gold_source
 
-        gate, source = checked_gate(primary, margin, thresholds or {}), str(gold)
-        outside = source not in (GOLD, *self.raters()) and names_release(source)
+        gate = checked_gate(primary, margin, thresholds or {})
         return agreement.validate(
             self._store,
             judge,
             Runner(self._store, self._progress),
             gate,
             baseline=baseline,
-            gold=release.open_release(source) if outside else source,
+            gold=find_gold_source(self._store, gold, split, self._progress),
             split=split,
             assisted=assisted,
             repeats=repeats,
             resampling=Resampling(resamples=resamples, seed=seed),
+            limit=limit,
+            dry_run=dry_run,
         )
 
     def leaderboard(
@@ -329,7 +347,7 @@ class Workspace:
         full: bool = False,
     ) -> ModelBoard:
         """The reasoning models, by one rater's annotations. It is also written to `out`, if that is given."""
-        write, settings = _writer(out, format, full), _settings(min_questions, u_over, tokenizer)
+        write, settings = board_writer(out, format, full), board_settings(min_questions, u_over, tokenizer)
         write(board := benchmark.model_leaderboard(self._store, judge, domain, settings, self._progress))
         return board
 
@@ -337,15 +355,18 @@ class Workspace:
         self,
         gold: str = GOLD,
         *,
+        split: Literal["dev", "test", "all"] = "all",
         assisted: bool = False,
         domain: str | None = None,
         out: str | Path | None = None,
         format: Format | None = None,
         full: bool = False,
     ) -> JudgeBoard:
-        """The judges, by their agreement with gold or with the rater that `gold` names."""
-        write = _writer(out, format, full)
-        write(board := benchmark.judge_leaderboard(self._store, gold, domain, assisted, self._progress))
+        """The judges, by their agreement with gold, with the rater that `gold` names, or with `open:eval`."""
+        from cotgold.gold_sources import score_judges
+
+        write = board_writer(out, format, full)
+        write(board := score_judges(self._store, gold, split, domain, assisted, self._progress))
         return board
 
     def report(
@@ -360,7 +381,7 @@ class Workspace:
         tokenizer: str | None = None,
     ) -> Path:
         """Write the HTML report, and return the page to open."""
-        settings = _settings(min_questions, u_over, tokenizer)
+        settings = board_settings(min_questions, u_over, tokenizer)
         return benchmark.build_report(
             self._store, judge, out, self._progress, gold=gold, licensed_only=licensed_only, settings=settings
         ).path
@@ -399,7 +420,7 @@ class Workspace:
         options = ReleaseOptions(
             ReleaseChoice(judge, silver or (), include_unlicensed, skip_problems),
             card_fields(title, authors, labels_license, _path(about)),
-            _settings(min_questions, u_over, None),
+            board_settings(min_questions, u_over, None),
         )
         built = release.build_release(
             self._store, version, _path(out), options, reuse=bool(push), progress=self._progress
@@ -420,19 +441,3 @@ class Workspace:
 
 def _path(given: str | Path | None) -> Path | None:
     return Path(given) if given else None
-
-
-def _settings(min_questions: int, u_over: int, tokenizer: str | None) -> BoardSettings:
-    return BoardSettings(min_questions=min_questions, u_over=u_over, tokenizer=tokenizer or None)
-
-
-def _writer(
-    out: str | Path | None, format: Format | None, full: bool
-) -> Callable[[ModelBoard | JudgeBoard], None]:
-    """A file name that gives no format is refused now, before the long work."""
-    from benchmark.formats import format_of, render
-
-    if not out:
-        return lambda _: None
-    chosen = format or format_of(Path(out))
-    return lambda board: write_file(Path(out), render(board, chosen, full))

@@ -2,8 +2,8 @@
 
 python scripts/embedded_learning.py
 
-The shipped judge has seen every domain of the open set. So this trains one on the `train` part of gsm8k and
-math500, teaches it the programming of `train`, and compares the two on `eval`. Both are thrown away.
+The shipped judge has seen every domain of the open set. So this trains one on the `train` part of gsm8k,
+teaches it the programming of `train`, and compares the two on `eval`. Both are thrown away.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from schemas.files.atomic import write_file
 from scripts.embedded_quality import judged, print_figures
 from scripts.measuring_data import open_pairs
 
-MATHS, PROGRAMMING = ("gsm8k", "math500"), ("cruxeval", "humaneval", "codereval")
+MATHS, PROGRAMMING = ("gsm8k",), ("cruxeval", "humaneval", "codereval")
 
 
 def pairs_of(part: str, sources: tuple[str, ...]) -> list[Pair]:

@@ -56,7 +56,7 @@ class Resolver:
         for trace in traces:
             for piece in trace.pieces():
                 by_file[piece.file].add(piece)
-        strings = {}
+        strings: dict[TextPiece, str] = {}
         for file, pieces in by_file.items():
             parsed = _parse(file.path, self._paths[file])
             strings |= {piece: _string_at(parsed, piece) for piece in pieces}

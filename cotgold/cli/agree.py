@@ -20,7 +20,7 @@ from schemas.errors import InputError
 from schemas.wording import counted
 
 if TYPE_CHECKING:
-    from agreement.validation_cost import ValidationCost
+    from cotgold import ValidationCost
 
 commands = typer.Typer()
 
@@ -143,7 +143,7 @@ def validate(
     with opened(workspace) as space:
         result = space.validate(name, **given)
     if isinstance(result, ValidationCost):
-        print_json(result.model_dump(mode="json")) if as_json else _print_cost(result)
+        _print_cost(result, as_json)
         return
     if markdown:
         say(render(result))
@@ -190,11 +190,13 @@ def families(
             )
 
 
-def _print_cost(cost: "ValidationCost") -> None:
+def _print_cost(cost: "ValidationCost", as_json: bool) -> None:
+    if as_json:
+        print_json(cost.model_dump(mode="json"))
+        return
     for run in cost.runs:
-        say(
-            f"{run.name}: {run.traces:,} of {counted(cost.traces, 'trace')} to judge; {run.usage or 'no calls'}."
-        )
+        taking = run.usage or "no calls"
+        say(f"{run.name}: {run.traces:,} of {counted(cost.traces, 'trace')} to judge; {taking}.")
     say(f"Estimate: {cost.usage}.")
     for remark in cost.notes:
         note(remark)

@@ -36,7 +36,8 @@ SourcesArgument = Annotated[
     typer.Argument(
         metavar="FILE...",
         help="JSON Lines, JSON, CSV, TSV, xlsx, Parquet or Inspect files, gzipped or not; folders; "
-        "or a Hugging Face dataset as `hf:OWNER/NAME[:CONFIG][:SPLIT]`.",
+        "a Hugging Face dataset as `hf:OWNER/NAME[:CONFIG][:SPLIT]`; or public traces to download, as "
+        "`open:gsm8k`, `open:eval` or `open:all`.",
     ),
 ]
 MapOption = Annotated[

@@ -6,7 +6,7 @@ from tests.benchmark.open_set.miniature import Mirror, build
 
 @pytest.fixture
 def traces(tmp_path, monkeypatch):
-    """Puts the miniature in the open set's place, with its files in the folder that is every test's mirror."""
+    """Puts the miniature in the open set's place, with its files in every test's mirror folder."""
     monkeypatch.setattr(index, "DATA", tmp_path / "index")
     return build(tmp_path / "index", tmp_path / "mirror")
 

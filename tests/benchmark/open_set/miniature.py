@@ -109,7 +109,8 @@ class Mirror:
                 mirror.requests.append((name, self.headers["Range"]))
                 fault = mirror.faults[name].pop(0) if mirror.faults[name] else None
                 if isinstance(fault, int) or not (folder / name).is_file():
-                    return self.send_error(fault or 404)
+                    self.send_error(fault or 404)
+                    return
                 content = (folder / name).read_bytes()
                 start = int(self.headers["Range"][6:-1]) if mirror.ranges and self.headers["Range"] else 0
                 self.send_response(206 if start else 200)

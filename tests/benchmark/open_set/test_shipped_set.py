@@ -32,7 +32,7 @@ def test_the_counts_are_those_in_the_docs():
         (shipped.traces[i].part, shipped.splits[shipped.traces[i].question_id])
         for i in shipped.labels[SILVER]
     )
-    assert labelled == {("train", "dev"): 1084, ("eval", "dev"): 0, ("eval", "test"): 0}
+    assert labelled == {("train", "dev"): 1084, ("eval", "dev"): 143, ("eval", "test"): 136}
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the copy of the source files is not beside the checkout")

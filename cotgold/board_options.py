@@ -1,0 +1,26 @@
+"""The options that leaderboards, reports and releases share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from benchmark.records import BoardSettings, JudgeBoard, ModelBoard
+from schemas.files.atomic import write_file
+
+Format = Literal["text", "json", "csv", "markdown", "html"]
+
+
+def board_settings(min_questions: int, u_over: int, tokenizer: str | None) -> BoardSettings:
+    return BoardSettings(min_questions=min_questions, u_over=u_over, tokenizer=tokenizer or None)
+
+
+def board_writer(
+    out: str | Path | None, format: Format | None, full: bool
+) -> Callable[[ModelBoard | JudgeBoard], None]:
+    """A file name that gives no format is refused now, before the long work."""
+    from benchmark.formats import format_of, render
+
+    if not out:
+        return lambda _: None
+    chosen = format or format_of(Path(out))
+    return lambda board: write_file(Path(out), render(board, chosen, full))
