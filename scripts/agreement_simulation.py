@@ -28,7 +28,7 @@ from agreement.weighting import Sample
 from judger.embedded import EmbeddedJudge
 from schemas.annotation import Annotation
 from schemas.trace import Trace
-from scripts.measuring_data import TEXT_SOURCES, add_data_option, data_folder
+from scripts.measuring_data import TEXT_SOURCES, add_data_option, data_folder, label_files
 from scripts.simulated_raters import Script, read_corpus
 
 SIZES = (10, 20, 50)
@@ -70,8 +70,8 @@ def coverage(data: Path, runs: int, random: Random) -> list[str]:
         scripted.append(tally(script.trace, gold, judged, families[script.trace.question_id]))
     by_id, judge = {trace.id: trace for trace in traces}, EmbeddedJudge()
     real = []
-    for name in ("train", "eval"):
-        for line in (data / "reference" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines():
+    for labels in label_files(data):
+        for line in labels.read_text(encoding="utf-8").splitlines():
             reference = Annotation.model_validate(json.loads(line))
             trace = by_id[reference.trace_id]
             real.append(tally(trace, reference, judge.annotate(trace), families[trace.question_id]))

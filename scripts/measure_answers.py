@@ -20,7 +20,7 @@ from judger.answers.literals import literal_reference
 from judger.answers.question import read_question
 from judger.answers.values import is_prose
 from schemas.trace import Trace
-from scripts.measuring_data import add_data_option, data_folder
+from scripts.measuring_data import add_data_option, data_folder, label_files
 
 TARGETS = {"agree": 0.97, "agree on wrong": 0.90, "decided, not words": 0.90}
 
@@ -93,8 +93,8 @@ def main() -> int:
         print(f"| {path.stem} | {counts} | {time.perf_counter() - started:.1f} |", flush=True)
     overall = print_table("Final verdicts against source_correct", graded)
 
-    for name in ("train", "eval"):
-        for annotation in lines(options.data / "reference" / f"{name}.jsonl"):
+    for labels in label_files(options.data):
+        for annotation in lines(labels):
             file, trace = traces[annotation["trace_id"]]
             for node in annotation["nodes"]:
                 if node["answer"] in ("correct", "incorrect"):

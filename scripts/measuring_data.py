@@ -47,6 +47,11 @@ def data_folder(given: Path | None, sources: Collection[str] = ()) -> Path:
     return folder
 
 
+def label_files(data: Path) -> list[Path]:
+    """A data folder's labels, without the second labelling."""
+    return [file for file in sorted(data.glob("reference/*.jsonl")) if file.stem != "second-opinion"]
+
+
 def open_traces(wanted: Sequence[IndexedTrace]) -> list[Trace]:
     return list(map(Trace.model_validate, _records(wanted)))
 
