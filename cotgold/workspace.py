@@ -96,8 +96,6 @@ class Workspace:
         after_step: Callable[[ImportReport | JudgeRun], object] = lambda _: None,
     ) -> RunResult:
         """Import, judge, rank, and write a report and a draft dataset."""
-        from release.versions import write_draft
-
         imported = self.import_traces(
             *sources,
             columns=columns,
@@ -116,6 +114,8 @@ class Workspace:
         after_step(judged)
         result = RunResult(imported, judged)
         if judged.judged + judged.already:
+            from release.versions import write_draft
+
             result.report, result.leaderboard = benchmark.build_report(
                 self._store, judged.name, None, self._progress
             )

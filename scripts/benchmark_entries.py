@@ -98,7 +98,7 @@ def read_annotations(entry: JudgeEntry, path: Path, traces: Mapping[str, Trace])
         found[trace.id] = annotation.model_copy(update={"judging": judging, "metadata": {}})
     if faults or not found:
         raise _refusal(path, faults or ["it has no annotation of the test split of open:eval"])
-    return {i: a if a.final_verdict else with_verdict(traces[i], a) for i, a in sorted(found.items())}
+    return {i: with_verdict(traces[i], a) for i, a in sorted(found.items())}
 
 
 def _fault_of(annotation: Annotation, trace: Trace) -> str | None:

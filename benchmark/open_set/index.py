@@ -102,9 +102,16 @@ class OpenSet:
 
     @cached_property
     def labels(self) -> dict[str, dict[str, Annotation]]:
-        """By rater, then by trace id. They have no final verdict, which takes the trace's text."""
+        """By rater, then by trace id. `storing.with_verdict` completes them.
+
+        Only programs with tests come with a final verdict, so that importing them runs no code.
+        """
+        tested = {(row["annotator"], row["trace_id"]): row for row in self._rows("verdicts.csv")}
         return {
-            rater: {line["trace_id"]: Annotation.model_validate(line) for line in self._lines(name)}
+            rater: {
+                line["trace_id"]: Annotation.model_validate(line | tested.get((rater, line["trace_id"]), {}))
+                for line in self._lines(name)
+            }
             for rater, name in _LABEL_FILES.items()
         }
 

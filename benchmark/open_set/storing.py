@@ -51,6 +51,8 @@ def store_open_traces(
 
 
 def with_verdict(trace: Trace, annotation: Annotation) -> Annotation:
+    if annotation.final_verdict:
+        return annotation
     return annotation.model_copy(update={"final_verdict": final_verdict(trace, annotation.nodes).verdict})
 
 

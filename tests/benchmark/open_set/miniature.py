@@ -88,6 +88,7 @@ def build(data, mirror):
         "labels.jsonl.gz": labels,
         "second-labels.jsonl.gz": second,
         "splits.csv": [("question_id", "family", "split"), *((q, q, split) for q, split in splits.items())],
+        "verdicts.csv": [("annotator", "trace_id", "final_verdict")],
         "grades.csv": [("trace_id", "source_correct"), (index[0]["id"], "true")],
     }
     data.mkdir()

@@ -35,6 +35,13 @@ def test_the_counts_are_those_in_the_docs():
     assert labelled == {("train", "dev"): 1084, ("eval", "dev"): 143, ("eval", "test"): 136}
 
 
+def test_importing_labels_needs_no_sandbox():
+    shipped = open_set()
+    for labels in shipped.labels.values():
+        tested = {trace_id for trace_id in labels if "tests" in shipped.traces[trace_id].texts}
+        assert tested and tested == {trace_id for trace_id, own in labels.items() if own.final_verdict}
+
+
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the copy of the source files is not beside the checkout")
 def test_the_real_files_give_what_an_independent_reader_gives(tmp_path):
     with tarfile.open(SHARED / "mirror.tar.xz") as archive:
