@@ -134,7 +134,9 @@ def validation_tables(result: Validation) -> list[TextTable]:
     for title, changes in (("Got worse", result.worsened), ("Got better", result.improved)):
         table = TextTable(f"{title}: {counted(len(changes), 'trace')}", ["Trace", "Judge", "Baseline"])
         table.rows += [[c.trace_id, number(c.judge), number(c.baseline)] for c in changes[:5]]
-        table.caption = "The share of text on which each agrees with gold, largest change first."
+        table.caption = (
+            f"The share of text on which each agrees with {_reference(result)}, largest change first."
+        )
         tables.append(table)
     if repeated := result.repeatability:
         table = _groups(
@@ -143,6 +145,10 @@ def validation_tables(result: Validation) -> list[TextTable]:
         table.caption = f"Failures in the fresh runs: {repeated.unanswered:,}. They count as disagreement."
         tables.append(table)
     return [table for table in tables if table.rows]
+
+
+def _reference(result: Validation) -> str:
+    return "silver" if result.basis == "silver" else "gold"
 
 
 def _scope(scope: Scope) -> tuple[str, str]:
@@ -212,7 +218,8 @@ def _differences(result: Validation) -> TextTable:
             change = table.value(row.difference, signed=True), table.interval(row.difference, signed=True)
             table.rows.append([FIGURES[name].title, *values, *change, f"{row.scope.traces:,}"])
     table.caption = (
-        f"Agreement with gold, on traces of {_scope(result.figures[result.primary].scope)[1]} characters."
+        f"Agreement with {_reference(result)}, on traces of "
+        f"{_scope(result.figures[result.primary].scope)[1]} characters."
     )
     return table
 

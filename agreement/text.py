@@ -30,7 +30,8 @@ def findings(result: Validation) -> list[str]:
     open_checks = [check for check in result.checks if check.outcome == "undecided"]
     if result.outcome == "undecided" and open_checks and all(check.more_traces for check in open_checks):
         more = max(check.more_traces or 0 for check in open_checks)
-        found.append(f"It would take about {more:,} more gold traces in this split to settle it.")
+        kind = "labelled" if result.basis == "silver" else "gold"
+        found.append(f"It would take about {more:,} more {kind} traces in this split to settle it.")
     return found
 
 

@@ -77,6 +77,7 @@ def rank_judges(
         _score(entry, pairs, families, assisted, modes) for entry in sorted(entries, key=lambda e: e.name)
     ]
     facts = evidence(usable, DEFAULT_RESAMPLING)
+    stand_in = ["The silver labels stand in for gold, so here a gold trace is one that has them."]
     nobody = (
         [] if scored else ["There is no judge to score. Run `cotgold judge`, or `cotgold import-labels`."]
     )
@@ -84,7 +85,14 @@ def rank_judges(
         gold=source,
         gold_traces=facts["traces"],
         gold_questions=facts["questions"],
-        caveats=(*nobody, *scope, *facts["notes"], _lengths(usable), *omitted),
+        caveats=(
+            *nobody,
+            *scope,
+            *facts["notes"],
+            _lengths(usable),
+            *omitted,
+            *stand_in * (usable.basis == "silver"),
+        ),
         rows=_ranked(scored),
     )
 
