@@ -69,9 +69,10 @@ def fetch(files: Collection[PinnedFile], progress: Progress = no_progress) -> Fe
     if not mirror.lower().startswith(("http://", "https://")):
         _find_in_folder(Path(mirror).expanduser(), missing, found)
         return found
+    client = httpx.Client(timeout=_TIMEOUT, follow_redirects=True)
     try:
-        cache.mkdir(parents=True, exist_ok=True)
-        with httpx.Client(timeout=_TIMEOUT, follow_redirects=True) as client:
+        with client:
+            cache.mkdir(parents=True, exist_ok=True)
             _Download(client, _base_url(mirror), cache, missing, progress).run(found)
     except OSError as error:
         size = _megabytes(sum(file.bytes for file in missing if file not in found.paths))
@@ -217,7 +218,7 @@ def _check_status(reply: httpx.Response) -> None:
     if status == httpx.codes.TOO_MANY_REQUESTS:
         after = reply.headers.get("retry-after", "")
         wait = max(float(after) if after.isdecimal() else 0, PAUSES[0])
-        raise _PassingFault("HTTP 429, too many requests from this address; wait an hour", wait)
+        raise _PassingFault("HTTP 429, too many requests from this address for now", wait)
     if reply.is_server_error or status == httpx.codes.REQUEST_TIMEOUT:
         raise _PassingFault(f"HTTP {status}")
     if not reply.is_success:

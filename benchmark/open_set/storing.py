@@ -61,6 +61,14 @@ def _is_as_indexed(trace: Trace, indexed: IndexedTrace) -> bool:
     return indexed.fields.items() <= record.items() and text_digest(record) == indexed.digest
 
 
+def _is_shipped(own: Annotation, shipped: Annotation | None) -> bool:
+    return shipped is not None and (own.nodes, own.links, own.path) == (
+        shipped.nodes,
+        shipped.links,
+        shipped.path,
+    )
+
+
 def _remember_questions(corpus: WritableCorpus, questions: Collection[str]) -> list[str]:
     """Before any trace is stored, so that no other command can draw a split of its own."""
     remember_families(corpus, {question: open_set().families[question] for question in questions})
@@ -74,17 +82,17 @@ def _remember_questions(corpus: WritableCorpus, questions: Collection[str]) -> l
 
 def _store_labels(corpus: WritableCorpus, rater: str, stored: StoredOpenTraces, progress: Progress) -> None:
     shipped = open_set().labels[rater]
-    if not (ids := shipped.keys() & stored.ids):
+    if not (ids := set(stored.ids).intersection(shipped)):
         return
     kind = next((held.kind for held in corpus.raters() if held.name == rater), "model")
-    annotated = set(corpus.annotated_ids(rater, valid=None))
-    if kind != "model" or annotated - shipped.keys():
+    held = corpus.annotations(rater, valid=None)
+    if kind != "model" or not all(_is_shipped(own, shipped.get(own.trace_id)) for own in held):
         stored.warnings.append(
             f"The open set's labels by {rater} were left out, because another rater has that name in this "
             "workspace. Use a new --workspace to have them."
         )
         return
-    stored.labels[rater], new, done = len(ids), ids - annotated, 0
+    stored.labels[rater], new, done = len(ids), ids.difference(corpus.annotated_ids(rater)), 0
     for page in pages(corpus.traces(new)):
         corpus.add_annotations([with_verdict(trace, shipped[trace.id]) for trace in page])
         progress(f"Importing the labels of {rater}", done := done + len(page), len(new))

@@ -157,9 +157,15 @@ def test_a_mistake_gets_a_remedy(cli, traces, monkeypatch, name, base, message):
     assert result.code == 2 and message in result.err
 
 
-def test_a_users_own_rater_named_silver_is_not_mixed_with_the_open_labels(cli, store, traces):
+@pytest.mark.parametrize("of_an_open_trace", [False, True])
+def test_a_users_own_rater_named_silver_is_not_mixed_with_the_open_labels(
+    cli, store, traces, of_an_open_trace
+):
     trace, annotation = labelled("DIF", by="silver", kind="model")
+    if of_an_open_trace:
+        trace = Trace(**next(iter(traces.values())))
+        annotation = annotation.model_copy(update={"trace_id": trace.id})
     store.add_traces([trace])
     store.add_annotations([annotation])
     assert "another rater has that name" in cli("import", "open:gsm8k").err
-    assert store.annotated_ids("silver") == [trace.id]
+    assert list(store.annotations("silver", valid=None)) == [annotation]
