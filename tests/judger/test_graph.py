@@ -1,10 +1,10 @@
 import pytest
 
+from benchmark.open_set.index import SILVER, open_set
 from judger.graph import build_edges, isolated_nodes
-from schemas.annotation import Annotation
 from schemas.errors import InputError
 from schemas.metrics import ROOT
-from tests.support import DATA, labelled, needs_data, read_lines
+from tests.support import labelled
 
 
 def edges(kind, letters, **options):
@@ -58,11 +58,7 @@ def test_another_scheme_has_no_graph():
         build_edges(labelled("I")[1].model_copy(update={"scheme": "other"}))
 
 
-@needs_data
-def test_two_of_the_reference_seps_need_no_bypass():
-    lines = [
-        line for name in ("train", "unlicensed") for line in read_lines(DATA / f"reference/{name}.jsonl")
-    ]
-    seps = [Annotation(**line) for line in lines if line["path_ends_at"] == "correct_answer"]
+def test_few_of_the_silver_seps_need_no_bypass():
+    seps = [a for a in open_set().labels[SILVER].values() if a.path_ends_at == "correct_answer"]
     plain = [a for a in seps if all(edge.kind != "bypass" for edge in build_edges(a))]
-    assert (len(seps), len(plain)) == (368, 2)
+    assert (len(seps), len(plain)) == (1010, 14)
