@@ -27,6 +27,8 @@ def tables_of(result: Agreement | Panel | Validation, details: bool = False) -> 
 
 def findings(result: Validation) -> list[str]:
     found = [check.statement for check in result.checks]
+    if result.repeatability and not result.traces:
+        found.append("There is no gold to gate on.")
     open_checks = [check for check in result.checks if check.outcome == "undecided"]
     if result.outcome == "undecided" and open_checks and all(check.more_traces for check in open_checks):
         more = max(check.more_traces or 0 for check in open_checks)
