@@ -8,18 +8,28 @@ from cotgold.importing.traces import import_traces
 from cotgold.readers.drafts import Options
 from cotgold.readers.report import ImportReport, SourceReport, UnusableSource
 from cotgold.store import Store
+from schemas.errors import InputError
 from schemas.files.rows import Problem
 from schemas.protocols import Progress
 
 
 def import_sources(
-    store: Store, sources: Sequence[str | Path], options: Options, encoding: str | None, progress: Progress
+    store: Store,
+    sources: Sequence[str | Path],
+    options: Options,
+    encoding: str | None,
+    progress: Progress,
+    preview: bool,
 ) -> ImportReport:
     """Open traces are stored as indexed, so `options` and `encoding` apply to the other sources only."""
     names = [source for source in sources if names_open_set(source)]
     others = [source for source in sources if source not in names]
     if not names:
-        return import_traces(store, sources, options, encoding, progress)
+        return import_traces(store, sources, options, encoding, progress, preview)
+    if preview:
+        raise InputError(
+            f"--preview shows how a file is read, and {names[0]} is indexed. Leave out --preview."
+        )
     report = _import_open_traces(store, names, progress)
     if others:
         try:

@@ -157,6 +157,11 @@ def test_a_mistake_gets_a_remedy(cli, traces, monkeypatch, name, base, message):
     assert result.code == 2 and message in result.err
 
 
+def test_a_preview_downloads_and_stores_nothing(cli, store, mirror):
+    assert "Leave out --preview" in cli("import", "open:all", "--preview").err
+    assert (mirror.requests, store.trace_ids()) == ([], [])
+
+
 @pytest.mark.parametrize("of_an_open_trace", [False, True])
 def test_a_users_own_rater_named_silver_is_not_mixed_with_the_open_labels(
     cli, store, traces, of_an_open_trace
