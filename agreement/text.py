@@ -12,6 +12,8 @@ def subject(result: Agreement | Panel | Validation) -> str:
     if isinstance(result, Validation):
         baseline = f" against the baseline {result.baseline.name}" if result.baseline else ""
         split = "both splits" if result.split == "all" else f"the {result.split} split"
+        if result.repeatability and not result.traces:
+            return f"{result.judge.name} against itself, on {split}."
         return f"{result.judge.name}{baseline}, on {split} of {result.gold}: {coverage(result)}"
     raters = ", ".join(result.raters) if isinstance(result, Panel) else f"{result.b} against {result.a}"
     return f"{raters}: {coverage(result)}"
@@ -25,10 +27,13 @@ def tables_of(result: Agreement | Panel | Validation, details: bool = False) -> 
 
 def findings(result: Validation) -> list[str]:
     found = [check.statement for check in result.checks]
+    if result.repeatability and not result.traces:
+        found.append("There is no gold to gate on.")
     open_checks = [check for check in result.checks if check.outcome == "undecided"]
     if result.outcome == "undecided" and open_checks and all(check.more_traces for check in open_checks):
         more = max(check.more_traces or 0 for check in open_checks)
-        found.append(f"It would take about {more:,} more gold traces in this split to settle it.")
+        kind = "labelled" if result.basis == "silver" else "gold"
+        found.append(f"It would take about {more:,} more {kind} traces in this split to settle it.")
     return found
 
 
