@@ -14,6 +14,7 @@ import cotgold
 from cotgold.advice import keep_flags
 from cotgold.cli import agree, annotate, benchmark, importing, judge, records, release, run, train
 from cotgold.cli.common import EXIT_BAD_INPUT, note, say
+from cotgold.cli.hints import hints
 from schemas.errors import CotgoldError
 
 app = typer.Typer(
@@ -76,3 +77,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
     finally:
         log.removeHandler(handler)
         keep_flags.reset(token)
+        hints.clear()

@@ -8,6 +8,7 @@ from agreement.records import Agreement, Panel, Validation
 from agreement.tables import remarks
 from agreement.text import VERDICTS, findings, subject, tables_of
 from cotgold.cli.common import note, print_json, print_table, say
+from cotgold.cli.hints import hints
 
 _WIDEST = 110
 
@@ -35,6 +36,7 @@ def print_result(result: Agreement | Panel | Validation, as_json: bool, details:
 
 
 def _say_wrapped(text: str, indent: str = "") -> None:
+    text = hints.with_workspace(text)
     if sys.stdout.isatty():
         width = min(shutil.get_terminal_size().columns, _WIDEST)
         text = textwrap.fill(

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cotgold.cli.common import note, number, print_table, say
+from cotgold.cli.common import advise, note, number, print_table, say
 from schemas.wording import counted
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def print_pulled(pulled: "Pulled", from_files: bool) -> None:
     if not (pulled.new or pulled.revised or pulled.unchanged or pulled.returned or pulled.problems):
         note("No submitted work was found. A task counts once Submit is pressed; a draft does not.")
     elif len(pulled.raters) > 1:
-        note("\nNext: cotgold annotate status, and cotgold annotate adjudicate")
+        note("\nNext: cotgold annotate status")
     elif pulled.raters and pulled.judge:
         note(f"\nNext: cotgold agree {shlex.join([pulled.raters[0], pulled.judge])}")
 
@@ -143,8 +143,8 @@ def print_plan(plan: "AuditPlan", given: Mapping[str, Any]) -> None:
     )
     say("\nSeconds per 1,000 characters; plan again after the first day, when they have been measured:")
     say("\n".join(f"  {pace}" for pace in paces))
-    say("\nTo hand it out, with `cotgold studio` running:")
-    say(f"  cotgold annotate push {shlex.join(['--count', str(plan.count), *_flags(given)])}")
+    advise("\nTo hand it out, with `cotgold studio` running:")
+    advise(f"  cotgold annotate push {shlex.join(['--count', str(plan.count), *_flags(given)])}")
 
 
 def _progress(head: str, rows: Sequence["Workload"]) -> None:
@@ -181,7 +181,7 @@ def print_status(status: "AuditStatus") -> None:
     tiers = ", ".join(f"{count:,} {tier}" for tier, count in status.gold.items())
     say(f"\nGold: {tiers or 'none yet'}.")
     if status.unresolved:
-        say(
+        advise(
             f"People differ on {counted(len(status.unresolved), 'trace')}: run `cotgold annotate adjudicate`."
         )
     if drafts := sum(row.drafts for row in status.annotators):

@@ -15,6 +15,7 @@ from cotgold.cli.common import (
     options,
     say,
 )
+from cotgold.cli.hints import hints
 from schemas.errors import InputError
 from schemas.wording import printable
 
@@ -122,8 +123,11 @@ def report(
 
 def print_leaderboard(board: "ModelBoard | JudgeBoard", full: bool = False) -> None:
     from benchmark.formats import FILE_WIDTH
+    from benchmark.records import JudgeBoard
     from benchmark.terminal import to_lines
 
     terminal = console()
+    if isinstance(board, JudgeBoard):
+        board = board.model_copy(update={"caveats": tuple(map(hints.with_workspace, board.caveats))})
     for line in to_lines(board, terminal.width if sys.stdout.isatty() else FILE_WIDTH, full):
         terminal.print(printable(line.text), style=line.style or None, soft_wrap=True)

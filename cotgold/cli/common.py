@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cotgold.cli.hints import DEFAULT_WORKSPACE, hints
 from cotgold.cli.progress import progress
 from schemas.wording import printable
 
@@ -26,8 +27,11 @@ _WHOLE_NAME = 30
 
 
 def _choose_workspace(context: typer.Context, given: Path | None) -> Path:
-    before_command = context.find_root().params.get("workspace")
-    return Path(given or before_command or os.environ.get("COTGOLD_WORKSPACE") or "cotgold-workspace")
+    root = context.find_root()
+    before_command = root.params.get("workspace")
+    chosen = Path(given or before_command or os.environ.get("COTGOLD_WORKSPACE") or DEFAULT_WORKSPACE)
+    hints.use(chosen, root.command)
+    return chosen
 
 
 WorkspaceOption = Annotated[
@@ -67,14 +71,19 @@ def console() -> "Console":
 
 
 def say(text: str = "") -> None:
-    """A result, on standard output."""
+    """A result, on standard output, exactly as it is given."""
     progress.close()
     print(printable(text), flush=True)
 
 
+def advise(text: str) -> None:
+    """As `say`, for cotgold's own words. A command that they name gets the workspace."""
+    say(hints.with_workspace(text))
+
+
 def note(text: str) -> None:
-    """Progress or a warning, on standard error."""
-    print(printable(text), file=sys.stderr, flush=True)
+    """Progress, a warning or an error, on standard error. A command that it names gets the workspace."""
+    print(printable(hints.with_workspace(text)), file=sys.stderr, flush=True)
 
 
 def print_json(value: Any) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cotgold.cli.common import EXIT_FAILED, WorkspaceOption, note, opened, options, say
+from cotgold.cli.common import EXIT_FAILED, WorkspaceOption, advise, note, opened, options, say
 from schemas.errors import InputError
 from schemas.taxonomy import SepMode
 from schemas.wording import amount, counted
@@ -125,8 +125,8 @@ def prompts(
 
     settings = copy_prompts(folder, model=model)
     say(f"Wrote the prompts and {settings.name} to {folder}")
-    first = "" if model else f"set the model in {settings}, then "
-    say(f"Next: {first}cotgold judge --judge {shlex.quote(str(settings))} --dry-run")
+    first = "" if model else f"set the model in {settings}, then run: "
+    advise(f"Next: {first}cotgold judge --judge {shlex.quote(str(settings))} --dry-run")
 
 
 def print_judge_run(run: "JudgeRun", max_cost: float | None, on_cluster: bool = False) -> None:

@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cotgold.cli.common import JsonOption, WorkspaceOption, console, note, opened, options, print_json, say
+from cotgold.cli.common import (
+    JsonOption,
+    WorkspaceOption,
+    advise,
+    console,
+    note,
+    opened,
+    options,
+    print_json,
+    say,
+)
 
 if TYPE_CHECKING:
     from cotgold.status import Status
@@ -36,6 +46,8 @@ def status(
         print_json(result)
     elif lines:
         say("\n".join(lines))
+    if not (held.traces or as_json or traces or failures):
+        advise("Next: cotgold run FILE")
 
 
 def _describe(held: "Status") -> list[str]:
@@ -47,7 +59,7 @@ def _describe(held: "Status") -> list[str]:
         counts = {"annotations": rater.annotations, "invalid": rater.invalid, "failures": rater.failures}
         summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         lines.append(f"Rater {rater.name} ({rater.kind}): {summary or 'nothing yet'}")
-    return lines if held.traces else [*lines, "Next: cotgold run FILE"]
+    return lines
 
 
 @commands.command()

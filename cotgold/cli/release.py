@@ -11,6 +11,7 @@ from cotgold.cli.common import (
     EXIT_UNDECIDED,
     JsonOption,
     WorkspaceOption,
+    advise,
     note,
     opened,
     options,
@@ -114,7 +115,7 @@ def release(
         say(f"{done} ({'private' if pushed.private else 'public'}): {pushed.url}")
     else:
         again = "VERSION" if version == "draft" else f"{version} --push OWNER/NAME"
-        say(f"Read its README.md, then run: cotgold release {again}")
+        advise(f"Read its README.md, then run: cotgold release {again}")
 
 
 @commands.command()

@@ -1,13 +1,12 @@
 """`run`: from files to a leaderboard, a report and a draft dataset."""
 
 import os
-import shlex
 from pathlib import Path
 
 import typer
 
 from cotgold.cli.benchmark import print_leaderboard
-from cotgold.cli.common import EXIT_FAILED, WorkspaceOption, opened, options, say
+from cotgold.cli.common import EXIT_FAILED, WorkspaceOption, advise, opened, options, say
 from cotgold.cli.importing import (
     DomainOption,
     EncodingOption,
@@ -68,10 +67,9 @@ def run(
         raise typer.Exit(EXIT_FAILED)
     say()
     print_leaderboard(result.leaderboard)
-    flag = "" if workspace == Path("cotgold-workspace") else f" -w {shlex.quote(str(workspace))}"
     say(f"\nReport:        {_short(result.report)}")
     say(f"Draft dataset: {_short(result.draft) if result.draft else 'none'}")
-    say(f"Next, check the judge: `cotgold studio{flag}`, then `cotgold annotate push{flag}`.")
+    advise("Next, check the judge: `cotgold studio`, then `cotgold annotate push`.")
     if result.imported.skipped or result.judged.failures or result.judged.deferred:
         raise typer.Exit(EXIT_FAILED)
 

@@ -241,7 +241,7 @@ def test_commands_in_the_wrong_order_say_what_comes_first(cli, store, push):
     assert "cotgold run" in cli("annotate", "push").err
     fill(store, 1)
     assert "annotate push" in cli("annotate", "pull").err and "annotate push" in cli("annotate", "status").err
-    assert "Start `cotgold studio`" in cli("annotate", "push").err
+    assert "Start `cotgold studio -w" in cli("annotate", "push").err
     assert "--url must look like" in cli("annotate", "push", "--url", "localhost:8080").err
     push()
     assert "never drawn again" in cli("annotate", "push", "--seed", 1).err

@@ -63,7 +63,7 @@ def test_killing_it_leaves_nothing_running_and_the_work_is_there_next_time(cli, 
         api.submit(api.tasks(queue)[0])
     finally:
         assert first.survivors(signal.SIGKILL) == []
-    assert "Start `cotgold studio`" in cli("annotate", "pull").err
+    assert "Start `cotgold studio -w" in cli("annotate", "pull").err
     second = RunningStudio.launch(store.folder)
     try:
         assert second.url == url

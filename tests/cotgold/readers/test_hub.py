@@ -111,7 +111,7 @@ def test_only_the_chosen_files_are_fetched(cli, store, hub, name, files):
         ("owner/sums:easy", "hf:owner/sums:hard:train"),
         ("owner/sums:default:dev", "train, test"),
         ("owner/two", "several configs"),
-        ("owner/release@v1", "cotgold import-release owner/release@v1"),
+        ("owner/release@v1", "Import it with `cotgold import-release"),
         ("sums", "hf:OWNER/NAME"),
     ],
 )

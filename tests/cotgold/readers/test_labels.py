@@ -146,7 +146,7 @@ def test_exported_lines_come_back_unchanged(cli, store, line, send, tmp_path):
 def test_the_wrong_kind_of_file_is_pointed_on(cli):
     result = cli("import-labels", EXAMPLES / "traces.jsonl")
     assert result.code == 2
-    assert "`cotgold import`" in result.err
+    assert "`cotgold import -w" in result.err
 
 
 @needs_data
