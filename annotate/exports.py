@@ -38,14 +38,22 @@ class ExportedTask(BaseModel):
     data: dict[str, Any]
     annotations: list[Submission] = []
     drafts: list[Any] = []
+    draft_exists: bool = False
+    """A list of tasks gives this in place of other people's drafts."""
+    updated_at: Moment | None = None
+    """Deleting an annotation changes it too."""
 
     @property
     def key(self) -> str:
         return str(self.data.get(TASK_KEY, ""))
 
     @property
-    def untouched(self) -> bool:
-        return not self.annotations and not self.drafts
+    def has_draft(self) -> bool:
+        return self.draft_exists or bool(self.drafts)
+
+    @property
+    def changed_at(self) -> str:
+        return self.updated_at.isoformat(timespec="microseconds") if self.updated_at else ""
 
     def submission(self, owner: int | None) -> Submission | None:
         """The one that counts: work before a skip, the owner's before anyone else's, and then the latest."""
