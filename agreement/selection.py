@@ -23,7 +23,7 @@ from agreement.families import spanning_families
 from agreement.standing import BASES, Basis, standing
 from schemas.annotation import Annotation
 from schemas.corpus import Pair
-from schemas.provenance import BAD_TRACE, EDITED_BY_OTHER
+from schemas.provenance import BAD_TRACE, DELETED, EDITED_BY_OTHER
 from schemas.record import digest
 from schemas.taxonomy import Split
 from schemas.trace import Trace
@@ -63,6 +63,8 @@ def reason_to_leave_out(*annotations: Annotation, include_trained: bool = False)
         return "flagged as bad"
     if any(EDITED_BY_OTHER in audit.flags for audit in audits):
         return "edited by someone other than the annotator"
+    if any(DELETED in audit.flags for audit in audits):
+        return "deleted in Label Studio"
     people = [annotation for annotation in annotations if annotation.annotator_kind == "human"]
     if len(people) > 1 and any(map(is_adjudication, annotations)):
         return "adjudicated in sight of the other person's labels"
@@ -185,7 +187,7 @@ def for_core(person: Annotation, judged: Annotation) -> bool:
 
 
 def for_gold(annotation: Annotation) -> bool:
-    """A person's work in the guide's labels that is not practice, flagged as bad, or edited by another."""
+    """A person's work in the guide's labels, unless it is practice, unusable, deleted or not their own."""
     return (
         annotation.annotator_kind == "human" and not annotation.scheme and not reason_to_leave_out(annotation)
     )
@@ -202,9 +204,14 @@ def is_independent(annotation: Annotation) -> bool:
 
 def dismisses(annotation: Annotation) -> bool:
     """An adjudicator found the trace unusable, so it has neither gold nor a dispute."""
-    return (
-        is_adjudication(annotation) and annotation.audit is not None and BAD_TRACE in annotation.audit.flags
-    )
+    return is_adjudication(annotation) and _flagged_as(annotation) == "unusable"
+
+
+def _flagged_as(annotation: Annotation) -> str | None:
+    """The first flag that keeps it out of a release, as a key of `release.checks.REASONS`."""
+    reasons = {EDITED_BY_OTHER: "other_account", DELETED: "deleted", BAD_TRACE: "unusable"}
+    flags = annotation.audit.flags if annotation.audit else ()
+    return next((reason for flag, reason in reasons.items() if flag in flags), None)
 
 
 def for_correction(gold: Annotation) -> float | None:
@@ -244,14 +251,21 @@ def for_training(
             yield (trace, annotation), "test" if families[question] in leaking else splits[question]
 
 
-def reason_to_withhold(annotation: Annotation, valid: bool, behind_gold: bool) -> str | None:
-    """Why a release leaves an annotation out, as a key of `release.checks.REASONS`."""
+def reason_to_withhold(
+    annotation: Annotation, valid: bool, behind_gold: bool, given_up: bool = False
+) -> str | None:
+    """Why a release leaves an annotation out, as a key of `release.checks.REASONS`.
+
+    `given_up` says that its task was skipped or withdrawn, so that nobody is going to fix it.
+    """
     if annotation.audit and annotation.audit.practice:
         return "practice"
     if annotation.scheme:
         return "other_scheme"
+    if reason := _flagged_as(annotation):
+        return reason
     if not valid:
-        return "invalid"
+        return "unfinished" if given_up else "invalid"
     return "outdated" if is_adjudication(annotation) and not behind_gold else None
 
 

@@ -8,7 +8,7 @@ from agreement.alignment import unmatched_links
 from annotate.differences import Dispute, Span, SpanIndex, comparable, span_of
 from annotate.regions import quote
 from annotate.tasks import Note
-from annotate.vocabulary import SHORT_NAMES
+from annotate.vocabulary import FLAG_NAMES, SHORT_NAMES
 from schemas.annotation import Annotation, Link, Node
 
 T = TypeVar("T")
@@ -30,6 +30,22 @@ def describe(difference: Dispute, text: str, shared: Annotation) -> Note:
     elif difference.what == "link":
         what += " to the question"
     return Note(message=f"{what}: {readings}?", span=difference.span)
+
+
+def flags_raised(annotations: Sequence[Annotation]) -> list[str]:
+    return [flag for flag in FLAG_NAMES if any(a.audit and flag in a.audit.flags for a in annotations)]
+
+
+def describe_remarks(annotations: Sequence[Annotation]) -> list[Note]:
+    """People's flags and comments, in an order that names nobody."""
+    audits = [a.audit for a in annotations if a.audit]
+    flags = [
+        f"{sum(flag in a.flags for a in audits)} of {len(annotations)} annotators ticked "
+        f"“{FLAG_NAMES[flag]}”. Your own tick decides: tick it only if you agree."
+        for flag in flags_raised(annotations)
+    ]
+    comments = sorted(f"An annotator's comment: “{audit.comment}”" for audit in audits if audit.comment)
+    return [Note(message=message) for message in (*flags, *comments)]
 
 
 def common_ground(annotations: Sequence[Annotation], differences: Sequence[Dispute], text: str) -> Annotation:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from annotate.sampling import Unit, seeded_uniform
 from annotate.settings import AuditSettings
-from annotate.tasks import Pick, Task
+from annotate.tasks import Pick, Task, Work
 from annotate.timing import ASSUMED_PACE, Pace
 from schemas.taxonomy import Condition, Layer
 
@@ -13,36 +13,48 @@ _GUESS = Pace(seconds_per_1000_characters=ASSUMED_PACE, measured=())
 
 
 class Roster:
-    """Deals traces to the annotators, evenly by time, and never one question to one person both ways."""
+    """Deals traces evenly by the work that is left to do, and never one question to one person both ways."""
 
-    def __init__(self, picks: Mapping[str, Pick], units: Mapping[str, Unit], terms: AuditSettings) -> None:
-        self._picks, self._units, self._terms = picks, units, terms
+    def __init__(
+        self, picks: Mapping[str, Pick], units: Mapping[str, Unit], terms: AuditSettings, pace: Pace = _GUESS
+    ) -> None:
+        self._picks, self._units, self._terms, self._pace = picks, units, terms, pace
         self.holders: dict[str, list[str]] = defaultdict(list)
-        self._barred: dict[str, set[str]] = defaultdict(set)
+        self._gave_up: dict[str, set[str]] = defaultdict(set)
+        self._ruled: dict[str, set[str]] = defaultdict(set)
         self._seen: dict[tuple[str, str], set[Condition]] = defaultdict(set)
-        self._layers: dict[str, tuple[Layer, ...]] = {}
+        self._earlier: dict[str, Task] = {}
         self._load: dict[str, float] = defaultdict(float)
         self._pairs: Counter[frozenset[str]] = Counter()
 
-    def recall(self, task: Task, withdrawn: bool) -> None:
-        """Takes note of an earlier push's task."""
-        self._layers[task.trace_id] = task.layers
-        self._record(task.annotator, task.trace_id, withdrawn)
+    def recall(self, task: Task, work: Work) -> None:
+        """Takes note of a task that was handed out earlier."""
+        if task.purpose == "adjudication":
+            self._ruled[task.trace_id].add(task.annotator)  # They have seen other people's marks.
+            return
+        self._earlier[task.trace_id] = task
+        self._seen[task.annotator, self._units[task.trace_id].family].add(task.condition)
+        if work.state == "withdrawn":
+            self._gave_up[task.trace_id].add(task.annotator)
+        else:
+            self._record(task.annotator, task.trace_id, to_do=work.awaited is not None)
 
     def layers(self, trace_id: str) -> tuple[Layer, ...]:
         """A trace keeps its first layers, since two people can be compared only in what both were asked."""
-        return self._layers.get(trace_id) or self._terms.layers(self._units[trace_id].characters)
+        earlier = self._earlier.get(trace_id)
+        return earlier.layers if earlier else self._terms.layers(self._units[trace_id].characters)
 
-    def _record(self, annotator: str, trace_id: str, withdrawn: bool = False) -> None:
-        unit = self._units[trace_id]
-        self._seen[annotator, unit.family].add(self._picks[trace_id].condition)
-        self._barred[trace_id].add(annotator)
-        if not withdrawn:
-            self._pairs.update(frozenset((annotator, other)) for other in self.holders[trace_id])
-            self.holders[trace_id].append(annotator)
-            self._load[annotator] += _GUESS.hours(
-                unit, self._picks[trace_id].condition, self.layers(trace_id)
-            )
+    def length_cap(self, trace_id: str) -> int | None:
+        earlier = self._earlier.get(trace_id)
+        return earlier.length_cap if earlier else self._terms.length_cap
+
+    def _record(self, annotator: str, trace_id: str, to_do: bool = True) -> None:
+        unit, condition = self._units[trace_id], self._picks[trace_id].condition
+        self._seen[annotator, unit.family].add(condition)
+        self._pairs.update(frozenset((annotator, other)) for other in self.holders[trace_id])
+        self.holders[trace_id].append(annotator)
+        if to_do:
+            self._load[annotator] += self._pace.hours(unit, condition, self.layers(trace_id))
 
     def deal(self) -> Iterator[tuple[str, Pick]]:
         """The assignments that are still missing. Each is recorded as it is yielded."""
@@ -58,23 +70,23 @@ class Roster:
 
     def _doubled(self, picks: Sequence[Pick]) -> set[str]:
         def rank(pick: Pick) -> tuple[bool, float]:
-            return len(self._barred[pick.trace_id]) < 2, seeded_uniform(
-                self._terms.seed, "overlap", pick.trace_id
-            )
+            lot = seeded_uniform(self._terms.seed, "overlap", pick.trace_id)
+            return len(self.holders[pick.trace_id]) < 2, lot
 
         return {pick.trace_id for pick in sorted(picks, key=rank)[: round(self._terms.overlap * len(picks))]}
 
     def _eligible(self, pick: Pick) -> Iterable[str]:
         family = self._units[pick.trace_id].family
+        barred = {*self.holders[pick.trace_id], *self._ruled[pick.trace_id]}
         return (
             name
             for name in self._terms.annotators
-            if name not in self._barred[pick.trace_id] and self._seen[name, family] <= {pick.condition}
+            if name not in barred and self._seen[name, family] <= {pick.condition}
         )
 
     def _next(self, pick: Pick) -> str | None:
-        def rank(name: str) -> tuple[int, float]:
+        def rank(name: str) -> tuple[bool, int, float]:
             together = sum(self._pairs[frozenset((name, other))] for other in self.holders[pick.trace_id])
-            return together, self._load[name]
+            return name in self._gave_up[pick.trace_id], together, self._load[name]
 
         return min(self._eligible(pick), key=rank, default=None)

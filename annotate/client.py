@@ -20,6 +20,10 @@ _TIMEOUT = 600
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _TITLE_CHARS = 50
 _ID_PAGE = 1000
+_TASK_FIELDS = (
+    *("id", "project", "data", "updated_at", "draft_exists", "annotations"),
+    *("result", "completed_by", "updated_by", "was_cancelled", "lead_time"),  # Of each annotation.
+)
 _HIDDEN = (
     *("data.banner", "data.side", f"data.{TASK_KEY}", "inner_id", "file_upload", "storage_filename"),
     *("annotations_results", "annotations_ids", "created_at", "updated_at", "avg_lead_time"),
@@ -57,7 +61,7 @@ class Server:
             self.sdk = LabelStudio(
                 base_url=f"{url}/", api_key=token, httpx_client=self._http, timeout=_TIMEOUT
             )
-            self.sdk.users.whoami()  # A wrong token fails here.
+            self.user: int = self.sdk.users.whoami().id  # A wrong token fails here.
 
     def close(self) -> None:
         self._http.close()
@@ -75,7 +79,7 @@ class Server:
                 f"{failed}: no answer ({type(error).__name__}). Check that the server is running, and run "
                 "the command again: it carries on where it stopped."
             ) from None
-        except (ValueError, AttributeError, TypeError):
+        except (ValueError, AttributeError, TypeError, KeyError):
             raise ServiceError(f"{failed}: the reply is not Label Studio's. Check the URL.") from None
 
     def queue_link(self, project: int) -> str:
@@ -156,7 +160,38 @@ class Server:
             )
             return list(getattr(reply, "task_ids", None) or ())
 
-    def export_tasks(self, project: int, ids: Sequence[int]) -> list[ExportedTask]:
+    def read_tasks(self, project: int, ids: Sequence[int]) -> list[ExportedTask]:
+        """From the list of tasks, since the server keeps a copy of every export on its disk for good."""
+        query = {
+            "project": str(project),
+            "query": json.dumps({"selectedItems": {"all": False, "included": list(ids)}}),
+            "fields": "all",
+            "include": ",".join(_TASK_FIELDS),
+            "resolve_uri": "false",
+            "page_size": str(len(ids)),
+        }
+        tasks: list[dict[str, Any]] = []
+        with self._asking("read tasks"):
+            # The SDK would build a model of every mark. A server may also give shorter pages than asked.
+            for page in range(1, len(ids) + 1):
+                reply = self._http.get(
+                    f"{self.url}/api/tasks/",
+                    params=query | {"page": str(page)},
+                    headers=self.sdk._client_wrapper.get_headers(),
+                )
+                if not reply.is_success:
+                    raise ApiError(status_code=reply.status_code)
+                listed = reply.json()
+                tasks += listed["tasks"]
+                if len(tasks) >= listed["total"]:
+                    break
+            # A reply that lacks these must not pass for tasks that nobody has worked on.
+            if not all({"annotations", "draft_exists"} <= task.keys() for task in tasks):
+                raise KeyError("annotations")
+            return [ExportedTask.model_validate(task) for task in sorted(tasks, key=lambda task: task["id"])]
+
+    def export_tasks(self, project: int, ids: Sequence[int]) -> bytes:
+        """A JSON export. Only this holds everyone's drafts."""
         with self._asking("export tasks"):
             # The SDK's own `ids` goes under a name that the server ignores.
             chunks = self.sdk.projects.exports.download_sync(
@@ -166,7 +201,7 @@ class Server:
                 download_resources=False,
                 request_options={"additional_query_parameters": {"ids[]": list(ids)}},
             )
-            return [ExportedTask.model_validate(task) for task in json.loads(b"".join(chunks))]
+            return b"".join(chunks)
 
     def delete_task(self, task: int) -> None:
         with self._asking("withdraw a task"):

@@ -1,7 +1,7 @@
 """Makes gold from people's annotations. It is derived each time, and never stored."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import Literal
@@ -14,6 +14,9 @@ from schemas.provenance import Source, Tier
 
 SETTLES = "settles"
 """The key in an adjudication's metadata that lists the content digests of what it settled."""
+
+FLAGS_SHOWN = "flags_shown"
+"""The key that lists the annotators' flags that the adjudicator saw."""
 
 _TRACE = attrgetter("trace_id")
 
@@ -31,11 +34,14 @@ def find_gold(corpus: Corpus) -> GoldSet:
     return found
 
 
-def people_by_trace(corpus: Corpus) -> Iterator[tuple[str, list[Annotation]]]:
+def people_by_trace(
+    corpus: Corpus, ids: Collection[str] | None = None
+) -> Iterator[tuple[str, list[Annotation]]]:
     """The valid annotations that count for gold, trace by trace, unless a ruling threw the trace out."""
     people = [rater.name for rater in corpus.raters() if rater.kind == "human"]
     dismissed = {a.trace_id for name in people for a in corpus.annotations(name, valid=False) if dismisses(a)}
-    for trace_id, group in groupby(heapq.merge(*map(corpus.annotations, people), key=_TRACE), _TRACE):
+    everyone = heapq.merge(*(corpus.annotations(name, ids) for name in people), key=_TRACE)
+    for trace_id, group in groupby(everyone, _TRACE):
         annotations = list(group)
         counted = list(filter(for_gold, annotations))
         if counted and trace_id not in dismissed and not any(map(dismisses, annotations)):
@@ -81,6 +87,9 @@ def _gold(
     audit = None
     if audits and origin != "unstated":
         seeded = next((a for a in audits if a.seeded_by), audits[0])
+        # The adjudicator decides the flags that they were shown. Any other flag stands.
+        flags = {flag for a in audits for flag in a.flags} - set(chosen.metadata.get(FLAGS_SHOWN, ()))
+        flags.update(chosen.audit.flags if chosen.audit else ())
         audit = (chosen.audit or seeded).model_copy(
             update={
                 "condition": origin,
@@ -88,7 +97,8 @@ def _gold(
                 "seed_fingerprint": seeded.seed_fingerprint,
                 "selection": next((a.selection for a in audits if a.selection), None),
                 "core": any(a.core for a in audits),
-                "flags": tuple(sorted({flag for a in audits for flag in a.flags})),
+                "flags": tuple(sorted(flags)),
+                "length_cap": next((a.length_cap for a in audits if a.length_cap is not None), None),
             }
         )
     lineage = tuple(Source(annotator=source.annotator, digest=source.digest) for source in sources)
@@ -97,6 +107,6 @@ def _gold(
             "annotator": GOLD,
             "audit": audit,
             "tier": Tier(origin=origin, review=review, lineage=lineage),
-            "metadata": {key: value for key, value in chosen.metadata.items() if key != SETTLES},
+            "metadata": {k: v for k, v in chosen.metadata.items() if k not in (SETTLES, FLAGS_SHOWN)},
         }
     )

@@ -28,6 +28,10 @@ class Workload(Record):
     open: int
     skipped: int
     returned: int
+    unusable: int
+    """Submitted with the flag "The trace is unusable"."""
+    withdrawn: int
+    """Taken out of the queue. Each task is in one of these six counts."""
     drafts: int
     hours: float
     seconds_per_node: dict[str, float | None]
@@ -66,6 +70,8 @@ def workload(
         open=states["open"],
         skipped=states["skipped"],
         returned=states["returned"],
+        unusable=states["unusable"],
+        withdrawn=states["withdrawn"],
         drafts=sum(work.draft for _, work in assignments),
         hours=sum(sum(work.seconds.values()) for _, work in assignments) / 3600,
         seconds_per_node={condition: pace(condition) for condition in ("assisted", "blind")},

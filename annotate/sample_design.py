@@ -43,6 +43,12 @@ class SampleDesign:
         self._weigh(units, reserved)
         self._fill_core(units, terms)
 
+    def trim_core(self, holders: Mapping[str, Sequence[str]]) -> None:
+        """A trace that fewer than two people hold is not in the core."""
+        for pick in self.of("random"):
+            if pick.core and len(holders[pick.trace_id]) < 2:
+                self.picks[pick.trace_id] = pick.model_copy(update={"core": False})
+
     def _fill_core(self, units: Mapping[str, Unit], terms: AuditSettings) -> None:
         blind = [pick for pick in self.of("random") if pick.condition == "blind"]
         missing = terms.core_size(len(blind)) - sum(pick.core for pick in blind)

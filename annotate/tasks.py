@@ -10,7 +10,7 @@ from schemas.taxonomy import Condition, Layer
 
 Chosen = Literal["random", "uncertain", "disagreement", "listed", "practice"]
 Purpose = Literal["practice", "audit", "adjudication"]
-State = Literal["open", "skipped", "returned", "done", "withdrawn"]
+State = Literal["open", "skipped", "returned", "done", "unusable", "withdrawn"]
 
 _RATER_SUFFIXES = {"audit": "", "practice": ":practice", "adjudication": ":adjudicator"}
 
@@ -64,9 +64,14 @@ class Task(Record):
     seeded_by: str | None = None
     seed_fingerprint: str | None = None
     faults: tuple[Note, ...] = ()
+    """Why its owner's work came back. A task that is sent again without any opens as it first did."""
     differences: tuple[Note, ...] = ()
     settles: tuple[str, ...] = ()
     """The content digests of the annotations that an adjudication decides between."""
+    flags_shown: tuple[str, ...] = ()
+    """The annotators' flags that an adjudication shows, and so decides."""
+    length_cap: int | None = None
+    """The cap that chose its layers. 0.1.0 did not record it."""
 
     @property
     def rater(self) -> str:
@@ -81,7 +86,10 @@ class Work(Record):
     awaited: str | None = None
     """The key of the task that should be in the queue."""
     saved_at: str = ""
-    """When the submission that was last read was saved, in UTC."""
+    """When the owner's submission that was last read was saved, in UTC."""
+    other_at: str = ""
+    """The same for a submission from another account."""
+    skipped_at: str = ""
     seconds: dict[str, float] = Field(default_factory=dict)
     """By task key, since a return has a clock of its own."""
     nodes: int = 0
@@ -89,3 +97,13 @@ class Work(Record):
     comment: Text | None = None
     draft: bool = False
     """A draft is newer than anything submitted."""
+    handed_to: str | None = None
+    """The key of the task that took the place of this withdrawn one."""
+
+    @property
+    def finished(self) -> bool:
+        return self.state in ("done", "unusable")
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state in ("open", "skipped", "returned")

@@ -54,6 +54,7 @@ class WorkspaceAudit:
         against: str | None = None,
         traces: Sequence[str] | None = None,
         without: Sequence[str] | None = None,
+        retry_skipped: bool = False,
         annotators: Sequence[str] | None = None,
         judge: str | None = None,
         seed: int | None = None,
@@ -74,6 +75,7 @@ class WorkspaceAudit:
             TraceChoice(method=choose, count=count, against=against, traces=traces or ()),
             _settings(locals()),
             without=without or (),
+            retry_skipped=retry_skipped,
             destination=Destination(url=url, token=token, folder=to_files),
             progress=self._progress,
         )

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agreement.selection import LeakFinder, reason_to_withhold
+from annotate.audit.advice import adjudicate_command, pull_command
+from annotate.audit.provenance import update_after_families
+from annotate.audit.state import AuditState
 from benchmark.boards import missing_traces
 from judger.names import default_judge, leading_judge
 from release.building import Material
@@ -48,11 +51,13 @@ def gather(corpus: WritableCorpus, choice: ReleaseChoice, progress: Progress) ->
     """Raises `InputError`, with every problem and its remedy, before anything is written."""
     if not any(rater.annotations for rater in corpus.raters()):
         raise InputError("The workspace has no labels to release. Run `cotgold run FILE` first.")
+    update_after_families(corpus)
+    audit = AuditState(corpus)
     plan, gold = _Plan(corpus.families(), corpus.splits()), corpus.gold()
     names = known_names(corpus, gold.annotations)
     _choose_traces(corpus, plan, choice, names, progress)
-    _choose_gold(plan, gold.annotations, gold.unresolved)
-    _choose_labels(corpus, plan, choice)
+    _choose_gold(plan, gold.annotations, gold.unresolved, audit)
+    _choose_labels(corpus, plan, choice, audit)
     if plan.problems and not choice.skip_problems:
         listed = "".join(f"\n- {problem}" for problem in plan.problems)
         raise InputError(f"Nothing was released.{listed}\nOr leave these out with --skip-problems.")
@@ -110,22 +115,27 @@ def _choose_traces(
         )
 
 
-def _choose_gold(plan: _Plan, gold: Iterable[Annotation], unresolved: Iterable[str]) -> None:
+def _choose_gold(
+    plan: _Plan, gold: Iterable[Annotation], unresolved: Iterable[str], audit: AuditState
+) -> None:
     plan.gold = [annotation for annotation in gold if annotation.trace_id in plan.traces]
     if differing := sorted(plan.traces.intersection(unresolved)):
         plan.left_out["unresolved"] = len(differing)
         plan.problems.append(
-            f"People differ on {some(differing)}. Settle that with `cotgold annotate adjudicate`."
+            f"People differ on {some(differing)}. Settle that with `{adjudicate_command(audit)}`."
         )
 
 
-def _choose_labels(corpus: WritableCorpus, plan: _Plan, choice: ReleaseChoice) -> None:
+def _choose_labels(corpus: WritableCorpus, plan: _Plan, choice: ReleaseChoice, audit: AuditState) -> None:
     for name in choice.silver:
         if corpus.rater(name).kind == "human":
             raise InputError(
                 f"{name} is a person, whose labels are always released. --silver names judges and models."
             )
     rulings = {(s.annotator, a.trace_id) for a in plan.gold if a.tier for s in a.tier.lineage}
+    read = [(task, work) for task, work in audit.assignments() if work.saved_at]
+    returned = {(task.rater, task.trace_id) for task, work in read if work.state == "returned"}
+    given_up = {(task.rater, task.trace_id) for task, work in read if not work.finished} - returned
     for rater in corpus.raters():
         by_person = rater.kind == "human"
         if not by_person and choice.silver and rater.name not in (*choice.silver, choice.judge):
@@ -135,19 +145,21 @@ def _choose_labels(corpus: WritableCorpus, plan: _Plan, choice: ReleaseChoice) -
         for annotation in corpus.annotations(rater.name, plan.traces, valid=None):
             if rater.name == GOLD and by_person and annotation.tier and annotation.trace_id in valid:
                 continue  # It came from a release, and is in gold as it stands.
-            behind_gold = (rater.name, annotation.trace_id) in rulings
-            if reason := reason_to_withhold(annotation, annotation.trace_id in valid, behind_gold):
+            key = rater.name, annotation.trace_id
+            if reason := reason_to_withhold(annotation, key[1] in valid, key in rulings, key in given_up):
                 plan.left_out[reason] += 1
                 invalid += [annotation.trace_id] * (reason == "invalid")
             else:
                 kept.append(annotation.trace_id)
-        if invalid:
-            remedy = (
-                "Have them mended, then run `cotgold annotate pull`"
-                if by_person
-                else "Judge or import them again"
+        if waiting := [trace_id for trace_id in invalid if (rater.name, trace_id) in returned]:
+            plan.problems.append(
+                f"{rater.name}'s annotations of {some(waiting)} are invalid, and were sent back. When they "
+                f"are fixed or skipped, run `{pull_command(audit, rater.name.endswith(':adjudicator'))}`. "
+                "If nobody will do that, see `cotgold annotate status`."
             )
-            plan.problems.append(f"{rater.name}'s annotations of {some(invalid)} are invalid. {remedy}.")
+        if others := [trace_id for trace_id in invalid if (rater.name, trace_id) not in returned]:
+            remedy = "Fix them, and import them again" if by_person else "Judge or import them again"
+            plan.problems.append(f"{rater.name}'s annotations of {some(others)} are invalid. {remedy}.")
         if kept:
             (plan.people if by_person else plan.silver)[rater.name] = kept
 

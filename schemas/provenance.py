@@ -12,6 +12,7 @@ from schemas.usage import Usage as Usage
 BAD_TRACE = "bad_trace"
 BAD_REFERENCE = "bad_reference"
 EDITED_BY_OTHER = "edited_by_other"
+DELETED = "deleted"
 
 
 class JudgeInfo(PublicRecord):
@@ -66,12 +67,14 @@ class Audit(Record):
     selection: Selection | None = None
     core: bool = False
     """Part of the core that two people label blind."""
+    length_cap: int | None = Field(default=None, ge=0, exclude_if=lambda cap: cap is None)
+    """Characters above which the audit asked only for answer nodes and the path. Absent where unknown."""
     practice: bool = False
     guide_version: str | None = None
     seconds: float | None = None
     comment: Text | None = None
     flags: tuple[Text, ...] = ()
-    """Such as `bad_trace`, `bad_reference` or `edited_by_other`."""
+    """Such as `bad_trace`, `bad_reference`, `edited_by_other` or `deleted`."""
     mended: tuple[Text, ...] = ()
     """The harmless slips that were mended on pulling."""
 

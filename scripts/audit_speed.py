@@ -15,10 +15,10 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from annotate.audit.projects import STUDIO, batches, known_projects
+from annotate.audit.projects import batches
 from annotate.audit.pull import pull
 from annotate.audit.push import TraceChoice, push
-from annotate.audit.state import AuditState
+from annotate.audit.state import STUDIO, AuditState
 from annotate.client import Server
 from annotate.differences import content_digest
 from annotate.settings import AuditSettings
@@ -90,7 +90,7 @@ def main() -> None:
                 progress=progress,
             )
         state = AuditState(store)
-        submit_all(server, known_projects(state)[0].id)
+        submit_all(server, state.projects()[0].id)
         with timed("pull"), closing(progress):
             pull(store, progress=progress)
         back, out = (list(map(marks, store.annotations(name))) for name in ("lead", "local"))

@@ -5,21 +5,26 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from agreement.selection import is_adjudication
-from annotate.adjudication import common_ground, describe
+from annotate.adjudication import common_ground, describe, describe_remarks, flags_raised
 from annotate.audit.delivery import Destination, open_destination
+from annotate.audit.people import check_people
 from annotate.audit.projects import Queue
-from annotate.audit.push import check_people
+from annotate.audit.provenance import update_terms
+from annotate.audit.pull import pull_first
+from annotate.audit.returns import send_again
 from annotate.audit.state import AuditState, open_state
 from annotate.differences import content_digest, find_differences
 from annotate.gold import origin_of, people_by_trace, released_gold, settle
 from annotate.settings import SOLO
-from annotate.tasks import Task, Work
+from annotate.tasks import Task
 from schemas.annotation import Annotation
 from schemas.corpus import WritableCorpus
 from schemas.guide import guide_version
 from schemas.protocols import Progress, no_progress
+from schemas.provenance import Audit
 from schemas.record import Record
 from schemas.result import Summarised
+from schemas.taxonomy import Condition
 
 log = logging.getLogger("cotgold")
 
@@ -41,13 +46,17 @@ def adjudicate(
     destination: Destination | None = None,
     progress: Progress = no_progress,
 ) -> Adjudication:
-    """By default the last adjudicator, or else the lead. Naming another hands them the unfinished tasks."""
+    """By default the last adjudicator, or else the lead. They get every open dispute, skipped ones too."""
     with open_state(corpus) as state:
         name = adjudicator or state.memory.get("adjudicator") or SOLO
-        check_people(corpus, [name], "--adjudicator")
+        check_people(state, [name], "--adjudicator")
         reviews: list[str] = []
         wanted, own = set(), 0
-        with open_destination(corpus, destination or Destination(), rulings_only=True) as deliver:
+        with open_destination(state, destination or Destination()) as delivery:
+            rulings = [(t, w) for t, w in state.assignments() if t.purpose == "adjudication" and w.unfinished]
+            if any(task.annotator != name or work.state == "skipped" for task, work in rulings):
+                pull_first(state, delivery.projects, progress)
+            update_terms(state, blind_only=True)
             for trace_id, annotations in people_by_trace(corpus):
                 if len(annotations) < 2 or released_gold(annotations):
                     continue
@@ -58,11 +67,11 @@ def adjudicate(
                     wanted.add(_hand_over(state, name, people, text))
                     own += any(a.annotator == name for a in people)
             for task, work in state.assignments():
-                if task.purpose == "adjudication" and work.awaited and task.key not in wanted:
+                if task.purpose == "adjudication" and work.unfinished and task.key not in wanted:
                     state.withdraw(task.key)
             state.commit()
             state.memory.put("adjudicator", name)
-            queues = deliver(state, progress)
+            queues = delivery.send(progress, rulings_only=True)
         if own:
             log.warning(
                 "%s labelled %d of the disputed traces, and would rule on their own work. Another "
@@ -81,16 +90,20 @@ def _hand_over(state: AuditState, name: str, people: Sequence[Annotation], text:
     settles = tuple(sorted(map(content_digest, people)))
     key = state.key("adjudication", name, settles)
     # The dispute is open, so a ruling that was made has been overwritten since. It is asked for again.
-    while key in state.tasks and state.works[key].state == "done":
+    while key in state.tasks and state.works[key].finished:
         key = state.key(key)
     if key in state.tasks:
-        if state.works[key].state == "withdrawn":
-            state.set_work(key, Work(awaited=key))
+        if state.works[key].awaited is None:
+            send_again(state, key)
         return key
     differences = find_differences(people, text)
     shared = common_ground(people, differences, text)
     seeded = next((a.audit for a in people if a.audit and a.audit.seeded_by), None)
     pick = state.pick(shared.trace_id)
+    shown = flags_raised(people)
+    unanimous = tuple(flag for flag in shown if all(a.audit and flag in a.audit.flags for a in people))
+    condition: Condition = "blind" if origin_of(people) == "blind" else "assisted"
+    notes = [*(describe(difference, text, shared) for difference in differences), *describe_remarks(people)]
     task = Task(
         key=key,
         first=key,
@@ -98,13 +111,15 @@ def _hand_over(state: AuditState, name: str, people: Sequence[Annotation], text:
         annotator=name,
         purpose="adjudication",
         position=pick.position if pick else 0,
-        condition="blind" if origin_of(people) == "blind" else "assisted",
+        condition=condition,
         layers=shared.layers,
         guide_version=guide_version(),
         seeded_by=seeded.seeded_by if seeded else None,
         seed_fingerprint=seeded.seed_fingerprint if seeded else None,
-        differences=tuple(describe(difference, text, shared) for difference in differences),
+        differences=tuple(notes),
         settles=settles,
+        flags_shown=tuple(shown),
+        length_cap=next((a.audit.length_cap for a in people if a.audit), None),
     )
-    state.add_task(task, shared)
+    state.add_task(task, shared.model_copy(update={"audit": Audit(condition=condition, flags=unanimous)}))
     return key

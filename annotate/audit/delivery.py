@@ -1,22 +1,21 @@
 """Gets the awaited tasks to people: on a server, or as files for someone to import."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
+from annotate.audit.advice import remember_destination
 from annotate.audit.projects import Queue, StudioProjects, batches, connect, email_of
-from annotate.audit.state import AuditState
+from annotate.audit.state import STUDIO, AuditState
 from annotate.screen.config import instructions, labelling_config
 from annotate.tasks import Task
-from schemas.corpus import WritableCorpus
 from schemas.errors import InputError
 from schemas.files.atomic import replacing, write_file
 from schemas.protocols import Progress
 from schemas.record import Record
-
-Deliver = Callable[[AuditState, Progress], list[Queue]]
 
 
 class Destination(Record):
@@ -30,22 +29,34 @@ class Destination(Record):
         yield from (("url", self.url), ("folder", self.folder))
 
 
+class Delivery(NamedTuple):
+    """An open destination: a server's projects, or else a folder."""
+
+    state: AuditState
+    projects: StudioProjects | None
+    folder: Path | None
+
+    def send(self, progress: Progress, rulings_only: bool = False) -> list[Queue]:
+        if self.projects:
+            url = self.projects.name
+            remember_destination(self.state, [] if url == STUDIO else ["--url", url], rulings_only)
+            return self.projects.deliver(progress, "rulings" if rulings_only else "all")
+        assert self.folder is not None
+        remember_destination(self.state, ["--to-files", str(self.folder.resolve())], rulings_only)
+        return _write_files(self.state, self.folder, rulings_only, progress)
+
+
 @contextmanager
-def open_destination(
-    corpus: WritableCorpus, destination: Destination, rulings_only: bool = False
-) -> Iterator[Deliver]:
+def open_destination(state: AuditState, destination: Destination) -> Iterator[Delivery]:
     """Fails before anything is drawn, so that a wrong address fixes no terms."""
-    folder = destination.folder
-    if folder is None:
-        with connect(corpus, destination.url, destination.token) as connection:
-            yield lambda state, progress: StudioProjects(state, connection).deliver(
-                progress, "rulings" if rulings_only else "all"
-            )
+    if destination.folder is None:
+        with connect(state.corpus, destination.url, destination.token) as connection:
+            yield Delivery(state, StudioProjects(state, connection), None)
         return
     if destination.url:
         raise InputError("Tasks go to a server or to files. Leave out --url or --to-files.")
-    folder.mkdir(parents=True, exist_ok=True)
-    yield lambda state, progress: _write_files(state, folder, rulings_only, progress)
+    destination.folder.mkdir(parents=True, exist_ok=True)
+    yield Delivery(state, None, destination.folder)
 
 
 def _write_files(state: AuditState, folder: Path, rulings_only: bool, progress: Progress) -> list[Queue]:

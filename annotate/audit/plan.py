@@ -1,11 +1,14 @@
 """Works out the largest audit that the hours allow. It hands out nothing."""
 
+import logging
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, ClassVar
 
-from annotate.audit.push import merged_settings, warn_of_gaps
+from annotate.audit.advice import destination_flags
+from annotate.audit.provenance import exposed_traces
+from annotate.audit.push import merged_settings, warn_of_gaps, warn_of_licences
 from annotate.audit.state import AuditState, read_units
 from annotate.planning import (
     Expected,
@@ -21,6 +24,8 @@ from schemas.corpus import WritableCorpus
 from schemas.errors import InputError
 from schemas.record import Record
 from schemas.result import Summarised
+
+log = logging.getLogger("cotgold")
 
 
 class Load(Record):
@@ -49,6 +54,8 @@ class AuditPlan(Summarised, Record):
     intervals: list[Expected]
     blind_families_by_model: dict[str, int]
     pace: Pace
+    destination_flags: tuple[str, ...] = ()
+    """Those with which `push` sends tasks where the last push did."""
 
     _shown: ClassVar = ("count", "blind", "core", "loads")
     _table: ClassVar = "loads"
@@ -62,13 +69,20 @@ def plan(corpus: WritableCorpus, hours: float, terms: Mapping[str, Any] | None =
     agreed = merged_settings(state, terms or {})
     pace = Pace.of(state.assignments(), units)
     drawn = sum(frame.drawn for frame in state.design().frames)
+    exposed = exposed_traces(state)
+
+    def simulate(count: int) -> AuditPlan:
+        return _simulate(state, units, agreed, pace, exposed, count)
+
+    # Someone who already has more than the hours gets nothing new, and does not hold up the others.
+    backlog = {load.annotator: load.hours for load in simulate(drawn).loads} if drawn else {}
 
     def fits(count: int) -> bool:
-        return all(load.hours <= hours for load in _simulate(state, units, agreed, pace, count).loads)
+        return all(load.hours <= max(hours, backlog.get(load.annotator, 0)) for load in simulate(count).loads)
 
-    best = _simulate(state, units, agreed, pace, largest_count(fits, drawn, len(units)))
+    best = simulate(largest_count(fits, drawn, len(units)))
     if best.count == 0:
-        needed = max(load.hours for load in _simulate(state, units, agreed, pace, 1).loads)
+        needed = max(load.hours for load in simulate(1).loads)
         raise InputError(
             f"The practice and a first task take about {math.ceil(needed * 100) / 100:g} hours. Give more "
             "--hours, or ask for less with --practice or --length-cap."
@@ -76,11 +90,20 @@ def plan(corpus: WritableCorpus, hours: float, terms: Mapping[str, Any] | None =
     design = state.design()
     design.grow(units, agreed, best.count)
     warn_of_gaps(state, len(design.of("practice")), agreed)
-    return best
+    warn_of_licences(corpus, design.picks.values())
+    for load in best.loads:
+        if load.hours > hours:
+            log.warning("%s has %.2g hours of tasks from the sample as it is.", load.annotator, load.hours)
+    return best.model_copy(update={"destination_flags": tuple(destination_flags(state))})
 
 
 def _simulate(
-    state: AuditState, units: Mapping[str, Unit], terms: AuditSettings, pace: Pace, count: int
+    state: AuditState,
+    units: Mapping[str, Unit],
+    terms: AuditSettings,
+    pace: Pace,
+    exposed: Container[str],
+    count: int,
 ) -> AuditPlan:
     design = state.design()
     design.grow(units, terms, count)
@@ -94,10 +117,11 @@ def _simulate(
             counts[name]["practice" if practice else pick.condition] += 1
             counts[name]["light"] += not practice and "labels" not in layers
             hours[name] += pace.hours(units[pick.trace_id], pick.condition, layers)
+    design.trim_core(roster.holders)
     blind = [
         PlannedTrace(pick, units[pick.trace_id], "labels" not in roster.layers(pick.trace_id))
         for pick in design.of("random")
-        if pick.condition == "blind"
+        if pick.condition == "blind" and pick.trace_id not in exposed
     ]
     doubled = [
         t for t, pick in design.picks.items() if pick.method != "practice" and len(roster.holders[t]) > 1

@@ -9,9 +9,7 @@ from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from pydantic import ConfigDict, Field
-
-from annotate.audit.state import AuditState
+from annotate.audit.state import STUDIO, AuditState, Project
 from annotate.client import Server, ServerProject, clean_url
 from annotate.exports import ExportedTask
 from annotate.screen.panes import task_payload
@@ -21,18 +19,19 @@ from annotate.studio.server import is_running, url_of
 from annotate.tasks import Task
 from schemas.corpus import WritableCorpus
 from schemas.errors import InputError
+from schemas.files.atomic import write_file
 from schemas.protocols import Progress
 from schemas.record import Record, digest
 
 log = logging.getLogger("cotgold")
 
-STUDIO = "studio"
-"""The private server's folder, and its name in the audit's state, since its port can change."""
-
 T = TypeVar("T")
 Scope = Literal["all", "returns", "rulings"]
 
-_EXPORT = 250
+WITHDRAWN_DRAFTS = "withdrawn-drafts"
+"""The workspace's folder for the drafts of tasks that were taken out of a queue."""
+
+_READ = 250
 """Tasks to a request. Their ids must fit in a URL."""
 _BATCH = 100
 _BATCH_CHARACTERS = 2_000_000
@@ -51,23 +50,6 @@ class Queue(Record):
     password: str | None = None
     """Only of an account that cotgold made."""
     file: str | None = None
-
-
-class Project(Record):
-    """One person's project on one server."""
-
-    model_config = ConfigDict(serialize_by_alias=True)
-
-    server: str
-    annotator: str
-    adjudication: bool
-    id: int = Field(alias="project")
-    created_at: str
-    """With the id, this tells the project from one on a server that was set up again."""
-    user: int | None
-    """Null for a lead who works alone, under whichever account."""
-    keys: dict[int, str] = Field(default_factory=dict)
-    """The key of each task seen there, by the server's id."""
 
 
 class Connection(NamedTuple):
@@ -99,15 +81,16 @@ def connect(corpus: WritableCorpus, url: str | None, token: str | None) -> Itera
         yield Connection(server, STUDIO if private else address)
 
 
-def known_projects(state: AuditState) -> list[Project]:
-    return [Project.model_validate(value) for _, value in state.memory.items("desk/")]
-
-
 def email_of(annotator: str) -> str:
     if "@" in annotator:
         return annotator.lower()
     plain = re.sub(r"[^a-z0-9]+", "-", annotator.lower()).strip("-")[:40]
     return f"{plain if plain == annotator.lower() else f'{plain}{digest(annotator)[:6]}'}@example.org"
+
+
+def is_answered(task: ExportedTask, owner: int | None) -> bool:
+    """Whether its owner's queue has stopped serving it. Someone else's skip does not stop that."""
+    return any(not (done.was_cancelled and done.by_other(owner)) for done in task.annotations)
 
 
 def batches(state: AuditState, tasks: Sequence[Task]) -> Iterator[list[dict[str, Any]]]:
@@ -117,7 +100,8 @@ def batches(state: AuditState, tasks: Sequence[Task]) -> Iterator[list[dict[str,
         traces = {trace.id: trace for trace in state.corpus.traces(task.trace_id for task in page)}
         batch, size = [], 0
         for task in page:
-            batch.append(task_payload(task, traces[task.trace_id], state.prelabel(task.key)))
+            shown = task if task.faults else task.model_copy(update={"first": task.key})
+            batch.append(task_payload(shown, traces[task.trace_id], state.prelabel(task.key)))
             size += len(traces[task.trace_id].reasoning)
             if size > _BATCH_CHARACTERS or task is page[-1]:
                 yield batch
@@ -142,9 +126,9 @@ class StudioProjects:
         self._on_server = self.server.projects()
         self.task_ids = cache(self.server.task_ids)
         """Listing is slow, and a command needs each project's tasks only as it found them."""
-        self._known = {
-            (d.annotator, d.adjudication): d for d in known_projects(state) if d.server == self.name
-        }
+        self.unanswered: set[int] = set()
+        """The ids of the tasks in which a pull has just found nothing by their owner."""
+        self._known = {(d.annotator, d.adjudication): d for d in state.projects() if d.server == self.name}
 
     def _mark(self, annotator: str, adjudication: bool) -> str:
         return f"cotgold queue {self._state.key(annotator, adjudication)}"
@@ -196,32 +180,53 @@ class StudioProjects:
             self.server.sign_up(email, password)
         return self.server.users()[email]
 
-    def export(self, project: Project, ids: Sequence[int]) -> Iterator[list[ExportedTask]]:
-        for start in range(0, len(ids), _EXPORT):
-            yield self.server.export_tasks(project.id, ids[start : start + _EXPORT])
+    def read(self, project: Project, ids: Sequence[int]) -> Iterator[list[ExportedTask]]:
+        for start in range(0, len(ids), _READ):
+            yield self.server.read_tasks(project.id, ids[start : start + _READ])
+
+    def forget_tasks(self, annotator: str, adjudication: bool) -> None:
+        """Records that a project which is gone holds nothing."""
+        self._save(self._known[annotator, adjudication].model_copy(update={"keys": {}}))
 
     def _keys(self, project: Project) -> dict[int, str]:
         """Asks the server which tasks it has, since importing one again would duplicate it."""
         ids = self.task_ids(project.id)
         keys = {id: project.keys[id] for id in ids if id in project.keys}
-        for page in self.export(project, [id for id in ids if id not in keys]):
+        for page in self.read(project, [id for id in ids if id not in keys]):
             keys |= {task.id: task.key for task in page if task.id is not None}
         return dict(sorted(keys.items()))
 
     def _withdraw(self, project: Project, keys: dict[int, str]) -> None:
-        """Deletes copies and tasks that are no longer awaited, but never one that anybody has worked on."""
+        """Deletes copies, and tasks that are no longer awaited, if the queue would still serve them."""
         tasks, works = self._state.tasks, self._state.works
         firsts = {key: id for id, key in reversed(keys.items())}
+        awaited = {work.awaited for work in works.values()}
         spare = []
         for id, key in keys.items():
-            work = works[tasks[key].first] if key in tasks else None
-            if work and (firsts[key] != id or (work.awaited != key and key not in work.seconds)):
-                spare.append(id)
-        for page in self.export(project, spare):
+            if key in tasks:
+                answered = key in works[tasks[key].first].seconds and id not in self.unanswered
+                spare += [id] * (firsts[key] != id or not (key in awaited or answered))
+        for page in self.read(project, spare):
             for task in page:
-                if task.untouched and task.id is not None:
-                    self.server.delete_task(task.id)
-                    del keys[task.id]
+                if task.id is None or is_answered(task, project.user):
+                    continue
+                if task.has_draft and task.key in awaited:
+                    continue
+                if task.has_draft:
+                    self._keep_draft(project, task.id, tasks[task.key])
+                self.server.delete_task(task.id)
+                del keys[task.id]
+
+    def _keep_draft(self, project: Project, id: int, task: Task) -> None:
+        path = self._state.corpus.folder / WITHDRAWN_DRAFTS / f"{task.key}-{id}.json"
+        path.parent.mkdir(exist_ok=True)
+        write_file(path, self.server.export_tasks(project.id, [id]).decode())
+        log.warning(
+            "%s is no longer in the queue of %s. Its draft is kept in %s.",
+            task.trace_id,
+            task.annotator,
+            path,
+        )
 
     def deliver(self, progress: Progress, scope: Scope = "all") -> list[Queue]:
         """Puts each awaited task, or only the returns or the rulings, in its queue if it is not there."""

@@ -1,43 +1,40 @@
 """Brings submitted work into the workspace, and sends faulty work back."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from annotate.audit.projects import STUDIO, StudioProjects, connect, known_projects, prefetched
-from annotate.audit.state import AuditState, open_state
+from annotate.audit.advice import adjudicate_command, push_command
+from annotate.audit.export_files import read_export
+from annotate.audit.projects import StudioProjects, connect, is_answered, prefetched
+from annotate.audit.provenance import exposed_traces, terms_of, update_terms
+from annotate.audit.remarks import Remark, find_departures
+from annotate.audit.returns import release_stand_in, retract, send_again
+from annotate.audit.state import STUDIO, AuditState, Project, open_state
 from annotate.differences import content_digest
 from annotate.exports import ExportedTask, Submission
 from annotate.faults import departures, explain_faults, located
-from annotate.gold import SETTLES
+from annotate.gold import FLAGS_SHOWN, SETTLES
 from annotate.results import Item, read_result
-from annotate.screen.panes import TASK_KEY
 from annotate.tasks import Task, Work
 from judger.answers import final_verdict
 from schemas.annotation import Annotation
 from schemas.corpus import WritableCorpus
 from schemas.errors import InputError
-from schemas.files.json_stream import read_json_rows
-from schemas.files.rows import Problem
 from schemas.protocols import Progress, no_progress
 from schemas.provenance import BAD_TRACE, EDITED_BY_OTHER, Audit
 from schemas.record import Record, field_faults
 from schemas.result import Summarised
 from schemas.trace import Trace
+from schemas.wording import counted
 
 log = logging.getLogger("cotgold")
 
 _ITEMS = TypeAdapter(list[Item])
-_PAGE = 100
-
-
-class Remark(Record):
-    annotator: str
-    trace_id: str
-    message: str
 
 
 class Pulled(Summarised, Record):
@@ -46,17 +43,19 @@ class Pulled(Summarised, Record):
     unchanged: int
     skipped: int
     returned: int
-    """Faulty, and so out of gold. They are counted in no other number."""
+    """Faulty, deleted or saved from another account, and so out of gold. No other number counts them."""
     raters: list[str]
     judge: str | None
     mended: list[Remark]
     faults: list[Remark]
     departures: list[Remark]
-    """From the guide, in annotations that are valid all the same."""
+    """From the guide, in all valid annotations, whichever pull brought them."""
     flags: list[Remark]
     """Flags and comments."""
     problems: list[str]
     """Records that could not be read."""
+    send_command: str
+    """Sends out the returned tasks. A pull from a server has already done that."""
 
     _shown: ClassVar = ("new", "revised", "unchanged", "skipped", "returned", "problems")
 
@@ -77,80 +76,89 @@ def pull(
         intake = _Intake(state)
         for path in files:
             done = 0
-            for page in _read_export(path, state, intake.problems):
+            for page in read_export(path, state.tasks, intake.problems):
                 intake.take(page)
                 progress(f"Reading {path.name}", done := done + len(page), 0)
-        if not files:
+        if files:
+            intake.finish()
+        else:
             with connect(corpus, url, token) as connection:
                 _pull_server(StudioProjects(state, connection), state, intake, progress)
         return intake.report()
 
 
+def pull_first(state: AuditState, projects: StudioProjects | None, progress: Progress) -> None:
+    """Before tasks change hands, so that nothing that has been submitted is asked for again."""
+    if projects is None:
+        log.warning(
+            "Work that was submitted and not yet pulled is handed out again. If there is any, pull its "
+            "export, and tell the others which tasks to leave."
+        )
+        return
+    intake = _Intake(state)
+    _fetch(projects, state, intake, progress)
+    if intake.stored:
+        log.warning("Pulled %s first.", counted(intake.stored, "annotation"))
+    for problem in intake.problems:
+        log.warning("Skipped %s.", problem)
+
+
 def _pull_server(projects: StudioProjects, state: AuditState, intake: "_Intake", progress: Progress) -> None:
-    listed = []
-    for person, adjudication in state.queues():
-        if project := projects.find(person, adjudication):
-            listed.append((project, projects.task_ids(project.id)))
-        elif projects.had(person, adjudication):
-            log.warning(
-                "The project of %s is gone. What was pulled is kept, and `cotgold annotate push` sends the "
-                "unfinished tasks again.",
-                person,
-            )
-    elsewhere = sorted({project.server for project in known_projects(state)} - {projects.name})
-    if not listed and not any(projects.had(*queue) for queue in state.queues()):
+    if not any(projects.had(*queue) or projects.find(*queue) for queue in state.queues()):
+        elsewhere = sorted({project.server for project in state.projects()} - {projects.name})
         places = ["`cotgold studio`" if name == STUDIO else f"--url {name}" for name in elsewhere]
         remedy = f"Pull from {' or '.join(places)}." if places else "Push again, or name the export files."
         raise InputError(f"{projects.server.url} has no tasks of this workspace. {remedy}")
-    done, total = 0, sum(len(ids) for _, ids in listed)
-    for project, ids in listed:
-        for page in prefetched(projects.export(project, ids)):
-            intake.take(page)
-            progress("Fetching tasks", done := done + len(page), total)
+    _fetch(projects, state, intake, progress)
     projects.deliver(progress, "returns")
 
 
-def _read_export(path: Path, state: AuditState, problems: list[str]) -> Iterator[list[ExportedTask]]:
-    page, ours, foreign = [], 0, 0
-    for row in read_json_rows(path):
-        if isinstance(row, Problem):
-            problems.append(f"{path}: {row}")
-            continue
-        if isinstance(row.value, dict) and TASK_KEY in row.value:
-            raise InputError(f"{path} is a JSON-MIN export, which drops the links. Export as JSON.")
-        try:
-            task = ExportedTask.model_validate(row.value)
-        except ValidationError as error:
-            field, message = field_faults(error)[0]
-            problems.append(f"{path}: {Problem(row.where, field, message)}; export the project again as JSON")
-            continue
-        foreign += task.key not in state.tasks
-        ours += task.key in state.tasks
-        page.append(task)
-        if len(page) == _PAGE:
-            yield page
-            page = []
-    yield page
-    if not ours and (foreign or problems):
-        cause = f" ({problems[0]})" if problems and not foreign else ""
-        raise InputError(
-            f"{path} has no task of this workspace{cause}. Export the project as JSON, and pull it in the "
-            "workspace that pushed it."
-        )
-    if not ours:
-        log.warning("%s is empty. An export holds only the tasks that have been submitted.", path)
-    if foreign:
-        problems.append(
-            f"{path}: {foreign} tasks are not from this workspace; pull them in the one that pushed them"
-        )
+def _fetch(projects: StudioProjects, state: AuditState, intake: "_Intake", progress: Progress) -> None:
+    listed, kept = [], "What was pulled is kept, and `cotgold annotate status` says how to go on."
+    for person, adjudication in state.queues():
+        if project := projects.find(person, adjudication):
+            listed.append((project, projects.task_ids(project.id)))
+            if gone := project.keys.keys() - set(projects.task_ids(project.id)):
+                log.warning("The project of %s has lost %s. %s", person, counted(len(gone), "task"), kept)
+        elif projects.had(person, adjudication):
+            projects.forget_tasks(person, adjudication)
+            log.warning("The project of %s is gone. %s", person, kept)
+    intake.set_accounts([project for project, _ in listed], projects.server.user)
+    done, total = 0, sum(len(ids) for _, ids in listed)
+    for project, ids in listed:
+        for page in prefetched(projects.read(project, ids)):
+            intake.take(page)
+            projects.unanswered.update(t.id for t in page if t.id and not is_answered(t, project.user))
+            progress("Fetching tasks", done := done + len(page), total)
+    intake.finish()
+
+
+class _Sighting(NamedTuple):
+    """What a pull saw of one copy of a task."""
+
+    key: str
+    changed_at: str
+    submitted_at: str
+    """Of the latest submission that is no skip. Empty without one."""
+    answered: bool
+    draft: bool
 
 
 class _Intake:
     def __init__(self, state: AuditState) -> None:
         self._state = state
-        self._owners = {(project.annotator, project.id): project.user for project in known_projects(state)}
+        self._owners = {(project.annotator, project.id): project.user for project in state.projects()}
+        self._lead: int | None = None
         self._before = dict(state.works)
+        self._exposed = exposed_traces(state)
+        self._rounds: dict[tuple[str, str], list[str]] = defaultdict(list)
+        """The first tasks of each rater and trace. An adjudicator may have had several."""
+        for task, _ in state.assignments():
+            self._rounds[task.rater, task.trace_id].append(task.key)
+        self._sightings: dict[str, list[_Sighting]] = defaultdict(list)
         self._seen: set[str] = set()
+        self._edited: set[str] = set()
+        """The first tasks whose owner submitted work that someone else then saved."""
         self._read: dict[str, Annotation] = {}
         """Without their nodes, by first task."""
         self._outcomes: dict[str, str] = {}
@@ -158,24 +166,59 @@ class _Intake:
         self._departures: dict[str, list[str]] = {}
         self.problems: list[str] = []
 
+    @property
+    def stored(self) -> int:
+        return len(self._outcomes)
+
+    def set_accounts(self, projects: Sequence[Project], lead: int) -> None:
+        """Ids mean something only on one server."""
+        self._owners = {(project.annotator, project.id): project.user for project in projects}
+        self._lead = lead
+
+    def _owner(self, task: Task, exported: ExportedTask) -> int | None:
+        """The lead may work under any account but an annotator's."""
+        owner = self._owners.get((task.annotator, exported.project or 0))
+        team = set(self._owners.values()) - {None, self._lead}
+        intruded = any(submission.completed_by in team for submission in exported.annotations)
+        return self._lead if owner is None and intruded else owner
+
+    def _superseded(self, first: str) -> bool:
+        """The rater's stored annotation of this trace comes from a later task."""
+        task, works = self._state.tasks[first], self._state.works
+        return any(
+            works[key].saved_at > works[first].saved_at for key in self._rounds[task.rater, task.trace_id]
+        )
+
+    def _is_news(self, task: Task, submission: Submission, owner: int | None) -> bool:
+        work, at = self._state.works[task.first], submission.saved_at
+        if not submission.by_other(owner):
+            return at > work.saved_at
+        if task.key == work.awaited or (_is_stranded(work) and at == work.other_at):
+            return True
+        return at > max(work.saved_at, work.other_at) and not self._superseded(task.first)
+
     def take(self, page: Sequence[ExportedTask]) -> None:
         state = self._state
         ours = [(state.tasks[exported.key], exported) for exported in page if exported.key in state.tasks]
         traces = {t.id: t for t in state.corpus.traces(task.trace_id for task, e in ours if e.annotations)}
         read = []
         for task, exported in ours:
-            owner = self._owners.get((task.annotator, exported.project or 0))
+            owner = self._owner(task, exported)
             submission, work = exported.submission(owner), state.works[task.first]
-            if task.key == work.awaited or task.key in work.seconds:
-                work = work.model_copy(update={"draft": bool(exported.drafts)})
+            times = [done.saved_at for done in exported.annotations if not done.was_cancelled]
+            facts = max(times, default=""), is_answered(exported, owner), exported.has_draft
+            self._sightings[task.first].append(_Sighting(task.key, exported.changed_at, *facts))
             if submission and submission.was_cancelled:
-                work = _skipped(task, work)
+                work = work if submission.by_other(owner) else _skipped(task, submission, work)
             elif submission:
                 self._seen.add(task.first)
-                if submission.saved_at > work.saved_at and (
+                if self._is_news(task, submission, owner) and (
                     annotation := self._annotation(task, submission, owner, traces[task.trace_id], work)
                 ):
-                    work = self._review(task, submission, annotation, traces[task.trace_id], work)
+                    if submission.by_other(owner):
+                        work = self._review_other(task, submission, owner, work)
+                    else:
+                        work = self._review(task, submission, annotation, traces[task.trace_id], work)
                     read.append((task, annotation))
             state.set_work(task.first, work)
         # The annotations go first: after an interruption, reading them again is harmless.
@@ -188,6 +231,47 @@ class _Intake:
             self._outcomes.setdefault(task.first, outcome.status)
             self._read[task.first] = annotation.model_copy(update={"nodes": (), "links": ()})
         state.commit()
+
+    def finish(self) -> None:
+        """Acts on what shows only once every task has been read."""
+        state = self._state
+        for first, sightings in self._sightings.items():
+            self._find_deletion(first, sightings)
+            self._find_undone_skip(first, sightings)
+        for first, work in list(state.works.items()):
+            if _is_stranded(work):
+                send_again(state, first, edited=first in self._edited)
+                self._faults[first] = ["it was saved from another account"]
+        for first, sightings in self._sightings.items():
+            awaited = state.works[first].awaited
+            state.update_work(
+                first, draft=any(s.draft and (s.answered or s.key == awaited) for s in sightings)
+            )
+        for first, work in self._before.items():
+            if work.handed_to and state.works[first].finished:
+                release_stand_in(state, work.handed_to)
+        state.commit()
+        update_terms(state, blind_only=True)
+
+    def _find_deletion(self, first: str, sightings: Sequence[_Sighting]) -> None:
+        """The pulled work is gone from a task that changed later. An older export shows no such change."""
+        work = self._state.works[first]
+        changed = [s for s in sightings if s.key in work.seconds and s.changed_at > work.saved_at]
+        remains = any(s.submitted_at >= work.saved_at for s in sightings)
+        if work.finished and changed and not remains and not self._superseded(first):
+            restarted = next((s.key for s in changed if s.draft and not s.answered), None)
+            retract(self._state, first, restarted)
+            self._faults[first] = ["it was deleted in Label Studio after it was pulled"]
+            self._seen.discard(first)
+
+    def _find_undone_skip(self, first: str, sightings: Sequence[_Sighting]) -> None:
+        work = self._state.works[first]
+        answered = {s.key for s in sightings if s.answered}
+        for s in reversed(sightings) if work.state == "skipped" else ():
+            if s.key in work.seconds and s.key not in answered and s.changed_at > work.skipped_at:
+                again = "returned" if self._state.tasks[s.key].faults else "open"
+                self._state.update_work(first, state=again, awaited=s.key)
+                return
 
     def _annotation(
         self, task: Task, submission: Submission, owner: int | None, trace: Trace, work: Work
@@ -209,12 +293,9 @@ class _Intake:
             mended += (f"no final verdict was given, so the answer checker's stands: {verdict}",)
         pick = self._state.pick(trace.id)
         audit = Audit(
-            condition=task.condition,
-            seeded_by=task.seeded_by,
-            seed_fingerprint=task.seed_fingerprint,
+            **terms_of(task, pick, self._exposed),
             role="adjudicator" if task.purpose == "adjudication" else "annotator",
-            selection=pick.selection if pick else None,
-            core=bool(pick and pick.core),
+            length_cap=task.length_cap,
             practice=task.purpose == "practice",
             guide_version=task.guide_version,
             seconds=sum(_seconds(task, submission, work).values()) or None,
@@ -223,7 +304,24 @@ class _Intake:
             mended=mended,
         )
         metadata = {SETTLES: list(task.settles)} if task.settles else {}
+        metadata |= {FLAGS_SHOWN: list(task.flags_shown)} if task.flags_shown else {}
         return annotation.model_copy(update={"audit": audit, "metadata": metadata})
+
+    def _review_other(self, task: Task, submission: Submission, owner: int | None, work: Work) -> Work:
+        """Work from another account never finishes a task. `finish` sends the task to its owner again."""
+        owners = owner in (None, submission.completed_by)
+        if owners:
+            self._edited.add(task.first)
+        work = work.model_copy(
+            update={
+                "other_at": max(work.other_at, submission.saved_at),
+                "seconds": _seconds(task, submission, work) if owners else {task.key: 0.0} | work.seconds,
+                "flags": tuple(dict.fromkeys((*work.flags, EDITED_BY_OTHER))),
+            }
+        )
+        if work.state == "withdrawn" or work.awaited not in (None, task.key):
+            return work
+        return work.model_copy(update={"state": "returned", "awaited": None})
 
     def _review(
         self, task: Task, submission: Submission, annotation: Annotation, trace: Trace, work: Work
@@ -233,8 +331,9 @@ class _Intake:
         assert audit is not None
         faults = explain_faults(annotation, text)
         done = Work(
-            state="done",
+            state="unusable" if BAD_TRACE in audit.flags else "done",
             saved_at=submission.saved_at,
+            other_at=work.other_at,
             seconds=_seconds(task, submission, work),
             nodes=len(annotation.nodes),
             flags=audit.flags,
@@ -243,10 +342,10 @@ class _Intake:
         )
         self._faults.pop(task.first, None)
         self._departures[task.first] = [] if faults else [located(n, text) for n in departures(annotation)]
-        if not faults or BAD_TRACE in audit.flags:
+        if not faults or done.state == "unusable":
             return done
         if work.state == "withdrawn":
-            return done.model_copy(update={"state": "withdrawn"})
+            return done.model_copy(update={"state": "withdrawn", "handed_to": work.handed_to})
         key = state.key(task.key, submission.saved_at, content_digest(annotation))
         again = annotation if submission.result else state.prelabel(task.key)
         state.add_task(task.model_copy(update={"key": key, "faults": tuple(faults)}), again)
@@ -255,15 +354,13 @@ class _Intake:
 
     def report(self) -> Pulled:
         works = self._state.works
-        good = [status for first, status in self._outcomes.items() if first not in self._faults]
-        mended, faults, departed, flags = [], [], [], []
-        for first, annotation in self._read.items():
+        good = [status for first, status in self._outcomes.items() if works[first].finished]
+        mended, flags = [], []
+        for annotation in self._read.values():
             audit = annotation.audit
             who = {"annotator": annotation.annotator, "trace_id": annotation.trace_id}
             assert audit is not None
             mended += [Remark(**who, message=slip) for slip in audit.mended]
-            faults += [Remark(**who, message=fault) for fault in self._faults.get(first, ())]
-            departed += [Remark(**who, message=note) for note in self._departures[first]]
             flags += [Remark(**who, message=flag) for flag in audit.flags]
             flags += [Remark(**who, message=f"comment: {audit.comment}")] if audit.comment else []
         tasks = [self._state.tasks[first] for first in self._seen if works[first].state == "done"]
@@ -276,10 +373,15 @@ class _Intake:
             raters=sorted({task.rater for task in tasks if task.purpose == "audit"}),
             judge=self._state.terms.judge if self._state.terms else None,
             mended=mended,
-            faults=faults,
-            departures=departed,
+            faults=[
+                Remark.on(self._state.tasks[first], fault)
+                for first, own in self._faults.items()
+                for fault in own
+            ],
+            departures=find_departures(self._state, self._departures),
             flags=flags,
             problems=self.problems,
+            send_command=(push_command if self._state.terms else adjudicate_command)(self._state),
         )
 
 
@@ -287,9 +389,15 @@ def _seconds(task: Task, submission: Submission, work: Work) -> dict[str, float]
     return work.seconds | {task.key: max(0.0, submission.lead_time or 0.0)}
 
 
-def _skipped(task: Task, work: Work) -> Work:
+def _is_stranded(work: Work) -> bool:
+    """It is to go back to its owner, and no task has been made for that yet."""
+    return work.state == "returned" and work.awaited is None
+
+
+def _skipped(task: Task, skip: Submission, work: Work) -> Work:
     if work.awaited != task.key:
         return work
+    seconds = {task.key: 0.0} | work.seconds
     return work.model_copy(
-        update={"state": "skipped", "awaited": None, "seconds": {task.key: 0.0} | work.seconds}
+        update={"state": "skipped", "awaited": None, "seconds": seconds, "skipped_at": skip.saved_at}
     )

@@ -1,21 +1,25 @@
 """Chooses traces, assigns them, and hands out the tasks."""
 
 import logging
-import shlex
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from pydantic import ValidationError
 
 from annotate.active_sampling import disagreement, uncertainty
+from annotate.audit.advice import push_command
 from annotate.audit.delivery import Destination, open_destination
+from annotate.audit.people import check_people
 from annotate.audit.projects import Queue
+from annotate.audit.provenance import exposed_traces, update_terms
+from annotate.audit.pull import pull_first
+from annotate.audit.returns import give_up, send_again
 from annotate.audit.state import AuditState, open_state, read_units
 from annotate.prelabels import blank_prelabel, judged_prelabel
 from annotate.sample_design import SampleDesign
 from annotate.sampling import Unit, seeded_uniform
-from annotate.settings import DEFAULT_COUNT, AuditSettings, Method, name_fault
+from annotate.settings import DEFAULT_COUNT, AuditSettings, Method
 from annotate.tasks import Chosen, Pick, Task
 from judger.names import default_judge
 from schemas.annotation import GOLD, Annotation
@@ -67,37 +71,49 @@ def push(
     terms: Mapping[str, Any] | None = None,
     *,
     without: Sequence[str] = (),
+    retry_skipped: bool = False,
     destination: Destination | None = None,
     progress: Progress = no_progress,
 ) -> Pushed:
-    """`terms` holds the `AuditSettings` that change. The open tasks of `without` go to the others."""
+    """`terms` holds the `AuditSettings` that change. The unfinished tasks of `without` go to the others."""
     with open_state(corpus) as state:
         units = read_units(corpus)
         agreed = merged_settings(state, terms or {}, without)
         design = state.design()
+        earlier = set(design.picks)
         count, picked = _choose(corpus, design, agreed, choice or TraceChoice())
-        with open_destination(corpus, destination or Destination()) as deliver:
+        with open_destination(state, destination or Destination()) as delivery:
+            if _to_deal_again(state, without, retry_skipped):
+                pull_first(state, delivery.projects, progress)
+                give_up(state, _to_deal_again(state, without, retry_skipped))
             design.grow(units, agreed, count, picked)
-            state.set_design(design, agreed)
-            for task, work in state.labelling():
-                if task.annotator in without and work.state != "done":
-                    state.withdraw(task.key)
             _assign(state, design, units, agreed, progress)
+            state.set_design(design, agreed)
             state.commit()
-            warn_of_gaps(state, len(design.of("practice")), agreed)
-            _reweigh(state)
-            queues = deliver(state, progress)
+            warn_of_licences(corpus, (pick for id, pick in design.picks.items() if id not in earlier))
+            update_terms(state)
+            queues = delivery.send(progress)
+        warn_of_gaps(state, len(design.of("practice")), agreed)
         picks = [pick for pick in design.picks.values() if pick.method != "practice"]
         audited = [task for task, _ in state.assignments() if task.purpose == "audit"]
+        exposed = exposed_traces(state)
         return Pushed(
             traces=len(picks),
             random=len(design.of("random")),
-            blind=sum(pick.condition == "blind" for pick in picks),
-            core=sum(pick.core for pick in picks),
+            blind=sum(pick.condition == "blind" and pick.trace_id not in exposed for pick in picks),
+            core=sum(pick.core and pick.trace_id not in exposed for pick in picks),
             light=len({task.trace_id for task in audited if "labels" not in task.layers}),
             practice=len(design.of("practice")),
             queues=queues,
         )
+
+
+def _to_deal_again(state: AuditState, without: Sequence[str], retry_skipped: bool) -> list[Task]:
+    return [
+        task
+        for task, work in state.labelling()
+        if (task.annotator in without and work.unfinished) or (retry_skipped and work.state == "skipped")
+    ]
 
 
 def merged_settings(
@@ -119,7 +135,7 @@ def merged_settings(
         raise InputError(
             f"This audit has seed {last.seed}, and a sample is never drawn again. Leave out --seed."
         )
-    check_people(corpus, terms.annotators, "--annotator")
+    check_people(state, terms.annotators, "--annotator")
     if terms.blind == 1 and not terms.judge:
         return terms
     judge = default_judge(corpus, terms.judge)
@@ -128,16 +144,6 @@ def merged_settings(
             f"Pre-labels come from a judge, and {judge!r} is people's work. Choose one with --judge."
         )
     return terms.model_copy(update={"judge": judge})
-
-
-def check_people(corpus: WritableCorpus, names: Sequence[str], flag: str) -> None:
-    for fault in filter(None, map(name_fault, names)):
-        raise InputError(f"{flag}: {fault}.")
-    for rater in corpus.raters():
-        if rater.name in names and rater.kind != "human":
-            raise InputError(
-                f"The name {rater.name!r} belongs to a {rater.kind} rater. Choose another {flag}."
-            )
 
 
 def _choose(
@@ -192,7 +198,20 @@ def _assign(
     progress: Progress,
 ) -> None:
     roster = state.roster(design, units, terms)
-    dealt, unjudged = list(roster.deal()), set()
+    vacant = defaultdict(list)
+    for task, work in state.labelling():
+        if task.purpose == "audit" and work.state == "withdrawn" and not work.handed_to:
+            vacant[task.trace_id].append(task.key)
+    dealt, unjudged = [], set()
+    for annotator, pick in roster.deal():
+        key = state.key(annotator, pick.trace_id)
+        if vacant[pick.trace_id]:
+            state.update_work(vacant[pick.trace_id].pop(), handed_to=key)
+        if key in state.tasks:
+            send_again(state, key)
+        else:
+            dealt.append((annotator, pick))
+    design.trim_core(roster.holders)
     for start in range(0, len(dealt), _PAGE):
         page = dealt[start : start + _PAGE]
         traces = {trace.id: trace for trace in state.corpus.traces(pick.trace_id for _, pick in page)}
@@ -203,7 +222,7 @@ def _assign(
         for annotator, pick in page:
             trace, seed = traces[pick.trace_id], seeds.get(pick.trace_id)
             asked = roster.layers(trace.id)
-            task = _task(state, annotator, pick, asked, seed)
+            task = _task(state, annotator, pick, asked, roster.length_cap(trace.id), seed)
             state.add_task(task, judged_prelabel(seed, asked) if seed else blank_prelabel(trace, asked))
         progress("Preparing tasks", start + len(page), len(dealt))
     if unjudged:
@@ -215,8 +234,8 @@ def _assign(
         id for id, pick in design.picks.items() if pick.method != "practice" and not roster.holders[id]
     ]:
         log.warning(
-            "%d traces, such as %s, went to nobody: everyone has had that question the other way, or gave it "
-            "up. Add an --annotator.",
+            "%d traces, such as %s, went to nobody: everyone has had that question the other way, or has "
+            "ruled on it. Add an --annotator.",
             *(len(orphans), orphans[0]),
         )
 
@@ -232,14 +251,35 @@ def warn_of_gaps(state: AuditState, practice: int, terms: AuditSettings) -> None
     waiting = Counter(task.annotator for task, work in state.labelling() if work.awaited)
     for name in sorted(waiting.keys() - set(terms.annotators)):
         log.warning(
-            "%s keeps the unfinished tasks of an earlier push (%d). `cotgold annotate push --without %s` "
-            "gives them to the others.",
-            *(name, waiting[name], shlex.quote(name)),
+            "%s keeps the unfinished tasks of an earlier push (%d). `%s` gives them to the others.",
+            *(name, waiting[name], push_command(state, *_naming(state, terms), "--without", name)),
+        )
+
+
+def _naming(state: AuditState, terms: AuditSettings) -> list[str]:
+    """The flags that name the annotators, if no push has named them yet."""
+    named = state.terms is not None and state.terms.annotators == terms.annotators
+    return [] if named else [word for name in terms.annotators for word in ("-a", name)]
+
+
+def warn_of_licences(corpus: WritableCorpus, picks: Iterable[Pick]) -> None:
+    ids = [pick.trace_id for pick in picks if pick.method != "practice"]
+    if unlicensed := [trace.id for trace in corpus.traces(ids) if not trace.licensed]:
+        log.warning(
+            "%d of the %d traces chosen, such as %s, have no licence, so a release leaves their gold out. "
+            "Import them again with --license NAME, or release with --include-unlicensed if you may "
+            "publish them.",
+            *(len(unlicensed), len(ids), unlicensed[0]),
         )
 
 
 def _task(
-    state: AuditState, annotator: str, pick: Pick, layers: tuple[Layer, ...], seed: Annotation | None
+    state: AuditState,
+    annotator: str,
+    pick: Pick,
+    layers: tuple[Layer, ...],
+    length_cap: int | None,
+    seed: Annotation | None,
 ) -> Task:
     key = state.key(annotator, pick.trace_id)
     return Task(
@@ -251,23 +291,8 @@ def _task(
         position=pick.position + _AFTER_PRACTICE * (pick.method != "practice"),
         condition=pick.condition,
         layers=layers,
+        length_cap=length_cap,
         guide_version=guide_version(),
         seeded_by=seed.annotator if seed else None,
         seed_fingerprint=seed.judging.judge.fingerprint if seed and seed.judging else None,
     )
-
-
-def _reweigh(state: AuditState) -> None:
-    """A larger sample gives every trace in it a higher chance, those already labelled too."""
-    submitted: dict[str, list[str]] = {}
-    for task, work in state.assignments():
-        if work.saved_at:
-            submitted.setdefault(task.rater, []).append(task.trace_id)
-    for rater, ids in submitted.items():
-        revised = []
-        for annotation in state.corpus.annotations(rater, ids, valid=None):
-            pick, audit = state.pick(annotation.trace_id), annotation.audit
-            if pick and audit and (audit.selection, audit.core) != (pick.selection, pick.core):
-                audit = audit.model_copy(update={"selection": pick.selection, "core": pick.core})
-                revised.append(annotation.model_copy(update={"audit": audit}))
-        state.corpus.add_annotations(revised)

@@ -7,20 +7,44 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from pydantic import ConfigDict, Field
+
 from annotate.assignment import Roster
 from annotate.sample_design import SampleDesign
 from annotate.sampling import ConditionDraw, Frame, Unit
 from annotate.settings import AuditSettings
 from annotate.tasks import Pick, Task, Work
+from annotate.timing import Pace
 from schemas.annotation import Annotation
 from schemas.corpus import WritableCorpus
 from schemas.errors import InputError
+from schemas.provenance import BAD_TRACE, EDITED_BY_OTHER
 from schemas.record import Record, digest
 
 R = TypeVar("R", bound=Record)
 
+STUDIO = "studio"
+"""The private server's folder, and its name in the audit's state, since its port can change."""
+
 _PRELABELS_A_KEY = 50
 """Pre-labels stored under one key. They are read in order, and a query for each would be slow."""
+
+
+class Project(Record):
+    """One person's project on one server."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    server: str
+    annotator: str
+    adjudication: bool
+    id: int = Field(alias="project")
+    created_at: str
+    """With the id, this tells the project from one on a server that was set up again."""
+    user: int | None
+    """Null for a lead who works alone, under whichever account."""
+    keys: dict[int, str] = Field(default_factory=dict)
+    """The key of each task seen there, by the server's id."""
 
 
 class AuditState:
@@ -37,7 +61,7 @@ class AuditState:
         stored = self.memory.get("terms")
         self.terms = AuditSettings.model_validate(stored) if stored else None
         self.tasks = self._read("task/", Task)
-        self.works = self._read("work/", Work)
+        self.works = {first: _upgraded(work) for first, work in self._read("work/", Work).items()}
         self._picks = self._read("pick/", Pick)
 
     def _read(self, prefix: str, kind: type[R]) -> dict[str, R]:
@@ -101,8 +125,14 @@ class AuditState:
             self.works[first] = work
             self._hold(f"work/{first}", work)
 
+    def update_work(self, first: str, **changes: object) -> None:
+        self.set_work(first, self.works[first].model_copy(update=changes))
+
     def withdraw(self, first: str) -> None:
-        self.set_work(first, self.works[first].model_copy(update={"state": "withdrawn", "awaited": None}))
+        self.update_work(first, state="withdrawn", awaited=None, draft=False)
+
+    def projects(self) -> list[Project]:
+        return [Project.model_validate(value) for _, value in self.memory.items("desk/")]
 
     def assignments(self) -> list[tuple[Task, Work]]:
         """Each task as first handed out, with where it stands, in the order of the queues."""
@@ -113,9 +143,10 @@ class AuditState:
         return [(task, work) for task, work in self.assignments() if task.purpose != "adjudication"]
 
     def roster(self, design: SampleDesign, units: Mapping[str, Unit], terms: AuditSettings) -> Roster:
-        roster = Roster(design.picks, units, terms)
-        for task, work in self.labelling():
-            roster.recall(task, work.state == "withdrawn")
+        assignments = self.assignments()
+        roster = Roster(design.picks, units, terms, Pace.of(assignments, units))
+        for task, work in assignments:
+            roster.recall(task, work)
         return roster
 
     def queues(self, rulings_only: bool = False) -> dict[tuple[str, bool], list[Task]]:
@@ -127,6 +158,15 @@ class AuditState:
             queue = queues.setdefault((task.annotator, task.purpose == "adjudication"), [])
             queue += [self.tasks[work.awaited]] if work.awaited else []
         return dict(sorted(queues.items(), key=lambda item: item[0][::-1]))
+
+
+def _upgraded(work: Work) -> Work:
+    """0.1.0 stored as done an unusable trace, and work from another account. A pull sends that back."""
+    if work.state == "done" and EDITED_BY_OTHER in work.flags:
+        return work.model_copy(update={"state": "returned", "other_at": work.saved_at})
+    if work.state == "done" and BAD_TRACE in work.flags:
+        return work.model_copy(update={"state": "unusable"})
+    return work
 
 
 @contextmanager

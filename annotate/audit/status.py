@@ -3,15 +3,31 @@
 from collections import Counter, defaultdict
 from typing import ClassVar
 
-from annotate.audit.pull import Remark
+from annotate.audit.advice import Step, next_steps
+from annotate.audit.provenance import exposed_traces
+from annotate.audit.remarks import Remark, find_faults_to_fix, find_mended
 from annotate.audit.state import AuditState
 from annotate.changes import PrelabelChange, measure_change
 from annotate.progress import Workload, length_band, workload
+from annotate.tasks import State
 from schemas.corpus import WritableCorpus
 from schemas.record import Record
 from schemas.result import Summarised
 
 _PAGE = 200
+
+
+class TaskStatus(Record):
+    annotator: str
+    trace_id: str
+    state: State
+    draft: bool
+
+
+class CoreStatus(Record):
+    traces: int
+    done: int
+    """By two people."""
 
 
 class AuditStatus(Summarised, Record):
@@ -23,6 +39,12 @@ class AuditStatus(Summarised, Record):
     """Traces by origin and review, such as `blind double`."""
     unresolved: list[str]
     flags: list[Remark]
+    mended: list[Remark]
+    faults: list[Remark]
+    """Of the tasks that are waiting to be fixed."""
+    core: CoreStatus
+    tasks: list[TaskStatus]
+    next_steps: list[Step]
 
     _shown: ClassVar = ("annotators", "unresolved", "flags")
     _table: ClassVar = "annotators"
@@ -47,7 +69,24 @@ def status(corpus: WritableCorpus) -> AuditStatus:
         gold=dict(sorted(tiers.items())),
         unresolved=gold.unresolved,
         flags=flags,
+        mended=find_mended(state),
+        faults=find_faults_to_fix(state),
+        core=_core(state),
+        tasks=[
+            TaskStatus(annotator=task.rater, trace_id=task.trace_id, state=work.state, draft=work.draft)
+            for task, work in state.assignments()
+        ],
+        next_steps=next_steps(state, gold),
     )
+
+
+def _core(state: AuditState) -> CoreStatus:
+    exposed, states = exposed_traces(state), defaultdict(list)
+    for task, work in state.labelling():
+        if work.state != "withdrawn" and (pick := state.pick(task.trace_id)) and pick.core:
+            states[task.trace_id].append(work.state)
+    pairs = [own for trace_id, own in states.items() if len(own) > 1 and trace_id not in exposed]
+    return CoreStatus(traces=len(pairs), done=sum(own.count("done") > 1 for own in pairs))
 
 
 def _changes(state: AuditState) -> dict[str, PrelabelChange]:

@@ -102,12 +102,16 @@ def _share(flag: str, given: str | None) -> float | None:
     raise InputError(f"{flag}: {given!r} is no share. Write it like 0.25, 1/4 or 25%.")
 
 
+def _names(given: list[str] | None) -> list[str] | None:
+    return [name.strip() for names in given or () for name in names.split(",")] or None
+
+
 def _parsed(context: typer.Context) -> dict[str, Any]:
-    """The options of `plan` or `push`, with shares as numbers and a list of annotators."""
+    """The options of `plan` or `push`, with shares as numbers and lists of people."""
     given = options(context)
-    people = [name.strip() for names in given["annotators"] or () for name in names.split(",")]
+    people = {flag: _names(given[flag]) for flag in ("annotators", "without") if flag in given}
     shares = {name: _share(f"--{name}", given[name]) for name in ("blind", "overlap")}
-    return given | shares | {"annotators": people or None}
+    return given | shares | people
 
 
 @commands.command()
@@ -186,8 +190,12 @@ def push(
     ] = None,
     without: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Give this person's unfinished tasks to the others."),
+        typer.Option(metavar="NAME", help="Give this person's unfinished tasks to the others. Repeat it."),
     ] = None,
+    retry_skipped: Annotated[
+        bool,
+        typer.Option("--retry-skipped", help="Hand out skipped tasks again, to someone else if possible."),
+    ] = False,
     annotators: Annotators = None,
     judge: Judge = None,
     seed: Seed = None,
@@ -210,7 +218,7 @@ def push(
     if as_json:
         print_json(pushed.model_dump(mode="json"))
     else:
-        print_pushed(pushed)
+        print_pushed(pushed, url)
 
 
 @audit.command()
@@ -239,7 +247,7 @@ def pull(
 
 @audit.command()
 def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """Show progress, pace and how much of the pre-labels each person changed, as of the last pull."""
+    """Show progress, pace, changes to the pre-labels and what to do next, as of the last pull."""
     with opened(workspace) as space:
         result = space.audit.status()
     if as_json:
@@ -270,4 +278,4 @@ def adjudicate(
         f"{counted(total, 'trace')} labelled by several people: {result.agreed:,} agreed, "
         f"{result.adjudicated:,} adjudicated, {result.disputed:,} to decide."
     )
-    print_queues(result.queues if result.disputed else ())
+    print_queues(result.queues if result.disputed else (), url)

@@ -10,15 +10,16 @@ from schemas.wording import counted
 if TYPE_CHECKING:
     from annotate.audit.plan import AuditPlan
     from annotate.audit.projects import Queue
-    from annotate.audit.pull import Pulled, Remark
+    from annotate.audit.pull import Pulled
     from annotate.audit.push import Pushed
+    from annotate.audit.remarks import Remark
     from annotate.audit.status import AuditStatus
     from annotate.progress import Workload
 
 _SHOWN = 20
 
 
-def print_queues(queues: Sequence["Queue"]) -> None:
+def print_queues(queues: Sequence["Queue"], url: str | None) -> None:
     for queue in queues:
         role = " (adjudication)" if queue.adjudication else ""
         say(f"\n{queue.annotator}{role}: {counted(queue.waiting, 'task')} waiting, {queue.sent:,} new")
@@ -32,10 +33,11 @@ def print_queues(queues: Sequence["Queue"]) -> None:
             "as its instructions. Import each file once. Then: cotgold annotate pull EXPORT.json"
         )
     elif queues:
-        note("\nWhen work has been submitted: cotgold annotate pull")
+        where = f" --url {shlex.quote(url)}" if url else ""
+        note(f"\nWhen work has been submitted: cotgold annotate pull{where}")
 
 
-def print_pushed(pushed: "Pushed") -> None:
+def print_pushed(pushed: "Pushed", url: str | None) -> None:
     parts = {
         "drawn at random": pushed.random,
         "blind": pushed.blind,
@@ -45,7 +47,7 @@ def print_pushed(pushed: "Pushed") -> None:
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in parts.items() if count)
     practice = f" Practice has {pushed.practice:,} more." if pushed.practice else ""
     say(f"The audit has {counted(pushed.traces, 'trace')}{': ' if kinds else ''}{kinds}.{practice}")
-    print_queues(pushed.queues)
+    print_queues(pushed.queues, url)
 
 
 def print_remarks(title: str, remarks: Sequence["Remark"]) -> None:
@@ -58,7 +60,7 @@ def print_remarks(title: str, remarks: Sequence["Remark"]) -> None:
         last = remark.annotator, remark.trace_id
         say(f"    {' '.join(remark.message.split())}")
     if len(remarks) > _SHOWN:
-        say(f"  ... and {len(remarks) - _SHOWN:,} more, which --json lists.")
+        advise(f"  ... and {len(remarks) - _SHOWN:,} more, which `cotgold annotate status --json` lists.")
 
 
 def print_pulled(pulled: "Pulled", from_files: bool) -> None:
@@ -67,7 +69,7 @@ def print_pulled(pulled: "Pulled", from_files: bool) -> None:
         f"{pulled.returned:,} returned, {pulled.skipped:,} skipped."
     )
     print_remarks("Mended", pulled.mended)
-    print_remarks("Returned, and out of gold until mended", pulled.faults)
+    print_remarks("Returned, and out of gold until submitted again", pulled.faults)
     print_remarks("Flags and comments", pulled.flags)
     if pulled.departures:
         first = pulled.departures[0]
@@ -76,13 +78,13 @@ def print_pulled(pulled: "Pulled", from_files: bool) -> None:
         )
         say(f"  {first.annotator}, {first.trace_id}\n    {first.message}")
     if pulled.returned and from_files:
-        note("\nWrite the returned tasks with: cotgold annotate push --to-files DIR")
-    if not (pulled.new or pulled.revised or pulled.unchanged or pulled.returned or pulled.problems):
+        note(f"\nSend the returned tasks with: {pulled.send_command}")
+    counts = (pulled.new, pulled.revised, pulled.unchanged, pulled.returned, pulled.skipped)
+    if not (any(counts) or pulled.problems):
         note("No submitted work was found. A task counts once Submit is pressed; a draft does not.")
-    elif len(pulled.raters) > 1:
-        note("\nNext: cotgold annotate status")
-    elif pulled.raters and pulled.judge:
-        note(f"\nNext: cotgold agree {shlex.join([pulled.raters[0], pulled.judge])}")
+    elif len(pulled.raters) == 1 and pulled.judge:
+        note(f"\nTo score the judge: cotgold agree {shlex.join([pulled.raters[0], pulled.judge])}")
+    note("\nNext: cotgold annotate status")
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
@@ -143,16 +145,21 @@ def print_plan(plan: "AuditPlan", given: Mapping[str, Any]) -> None:
     )
     say("\nSeconds per 1,000 characters; plan again after the first day, when they have been measured:")
     say("\n".join(f"  {pace}" for pace in paces))
-    advise("\nTo hand it out, with `cotgold studio` running:")
-    advise(f"  cotgold annotate push {shlex.join(['--count', str(plan.count), *_flags(given)])}")
+    advise(
+        "\nTo hand it out:" if plan.destination_flags else "\nTo hand it out, with `cotgold studio` running:"
+    )
+    flags = ["--count", str(plan.count), *_flags(given), *plan.destination_flags]
+    advise(f"  cotgold annotate push {shlex.join(flags)}")
 
 
 def _progress(head: str, rows: Sequence["Workload"]) -> None:
+    states = ["done", "open", "skipped", "returned"]
+    states += [rare for rare in ("unusable", "withdrawn") if any(getattr(row, rare) for row in rows)]
     _table(
-        [head, "Done", "Open", "Skipped", "Returned", "Hours", "s/node\nassisted", "s/node\nblind"],
+        [head, *map(str.capitalize, states), "Hours", "s/node\nassisted", "s/node\nblind"],
         (
             [
-                *(row.name, row.done, row.open, row.skipped, row.returned, f"{row.hours:.1f}"),
+                *(row.name, *(getattr(row, state) for state in states), f"{row.hours:.1f}"),
                 *(number(seconds, ".0f") for seconds in row.seconds_per_node.values()),
             ]
             for row in rows
@@ -180,9 +187,11 @@ def print_status(status: "AuditStatus") -> None:
     print_remarks("Flags and comments", status.flags)
     tiers = ", ".join(f"{count:,} {tier}" for tier, count in status.gold.items())
     say(f"\nGold: {tiers or 'none yet'}.")
-    if status.unresolved:
-        advise(
-            f"People differ on {counted(len(status.unresolved), 'trace')}: run `cotgold annotate adjudicate`."
-        )
+    if status.core.traces:
+        say(f"Double-blind core: {status.core.done:,} of {counted(status.core.traces, 'trace')} done by two.")
     if drafts := sum(row.drafts for row in status.annotators):
         say(f"{counted(drafts, 'task')} with a draft, which counts only once it is submitted.")
+    say("\nNext")
+    for step in status.next_steps:
+        say(f"  {step.reason}")
+        advise(f"    {step.command}")

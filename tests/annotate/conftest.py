@@ -1,9 +1,14 @@
 import os
 import signal
+import zlib
 
 import pytest
 
+from annotate.audit import projects
+from annotate.studio.accounts import LEAD_EMAIL
 from tests.annotate.servers import Api, RunningStudio
+from tests.annotate.stand_in import URL, StandInApi, StandInServer
+from tests.annotate.team import Team
 
 
 @pytest.fixture(scope="session")
@@ -42,3 +47,26 @@ def annotate(cli, studio, monkeypatch):
         return result.json
 
     return run
+
+
+@pytest.fixture
+def team(request, cli, studio, lead, monkeypatch):
+    """On the real server. Its accounts outlast a test, so each test's people have other names."""
+    monkeypatch.setenv("LABEL_STUDIO_URL", studio.url)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.accounts.token)
+    prefix = f"person-{zlib.crc32(request.node.nodeid.encode()):08x}-"
+    return Team(cli, lambda queue: Api(studio.url, queue["email"], queue["password"]), lead, prefix)
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    server = StandInServer()
+    monkeypatch.setenv("LABEL_STUDIO_URL", URL)
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", "unused")
+    monkeypatch.setattr(projects, "Server", lambda url, token: server)
+    return server
+
+
+@pytest.fixture
+def stand_in_team(cli, stand_in):
+    return Team(cli, lambda queue: StandInApi(stand_in, queue["email"]), StandInApi(stand_in, LEAD_EMAIL))

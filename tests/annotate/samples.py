@@ -95,6 +95,13 @@ def result_of(letters="DIIVRF", **changes):
     return to_result(marks(letters=letters, **changes), TEXT)
 
 
+def flagged(result, flag, comment=None):
+    tick = {"id": "flags", "from_name": "flags", "to_name": "cot", "type": "choices"}
+    words = {"id": "comment", "from_name": "comment", "to_name": "cot", "type": "textarea"}
+    said = [words | {"value": {"text": [comment]}}] if comment else []
+    return [*result, tick | {"value": {"choices": [flag]}}, *said]
+
+
 def edited(result, region, **value):
     """The result with other values in one region's label entry."""
     result = copy.deepcopy(result)

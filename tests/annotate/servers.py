@@ -70,6 +70,7 @@ class Api:
         csrf = self.http.get("/user/login/").cookies["csrftoken"]
         form = {"email": email, "password": password, "csrfmiddlewaretoken": csrf}
         assert self.http.post("/user/login/", data=form).is_redirect, f"{email} cannot log in"
+        self.user = self.call("GET", "current-user/whoami")["id"]
 
     @classmethod
     def lead(cls, studio):
@@ -99,6 +100,13 @@ class Api:
 
     def update(self, annotation, result):
         return self.call("PATCH", f"annotations/{annotation['id']}/", {"result": result})
+
+    def draft(self, task, result):
+        return self.call("POST", f"tasks/{task['id']}/drafts", {"result": result})
+
+    def delete(self, kind, id):
+        """`kind` is annotations, tasks or projects."""
+        return self.call("DELETE", f"{kind}/{id}/")
 
 
 def project_of(queue):

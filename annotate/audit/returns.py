@@ -1,0 +1,92 @@
+"""Moves a task that is not in its queue back into it, or takes it away from its owner."""
+
+from collections.abc import Iterable
+
+from annotate.audit.state import AuditState
+from annotate.faults import explain_faults
+from annotate.gold import SETTLES
+from annotate.tasks import Note, Task
+from schemas.annotation import Annotation
+from schemas.provenance import BAD_TRACE, DELETED, EDITED_BY_OTHER
+
+_SAVED_BY_OTHER = "Someone saved this task from another account. Check that the marks are yours, and submit."
+_WAS_DELETED = "This work was deleted after it had been collected. Submit it to keep it, or skip it."
+
+
+def send_again(state: AuditState, first: str, edited: bool = False) -> None:
+    """Asks the owner again, with their own last work if there is any, and else as the task first opened.
+
+    `edited` says that what another account saved last began as the owner's work.
+    """
+    task, work = state.tasks[first], state.works[first]
+    if not work.seconds:  # Nothing was ever submitted or skipped, so the first task will do.
+        state.update_work(first, state="open", awaited=first, handed_to=None)
+        return
+    text, revisions = state.corpus.trace(task.trace_id).reasoning, _revisions(state, task)
+    shown = _last_own(revisions)
+    if edited and revisions and (shown is None or explain_faults(shown, text)):
+        shown = revisions[-1]
+    faults = []
+    if shown:
+        reasons = {EDITED_BY_OTHER: _SAVED_BY_OTHER, DELETED: _WAS_DELETED}
+        faults = [Note(message=reasons[flag]) for flag in reasons if flag in _flags(revisions[-1])]
+        faults += [] if BAD_TRACE in _flags(shown) else explain_faults(shown, text)
+    key = state.key(first, "again")
+    while key in state.tasks:
+        key = state.key(key)
+    prelabel = shown if shown and faults and shown.nodes else state.prelabel(first)
+    state.add_task(task.model_copy(update={"key": key, "faults": tuple(faults)}), prelabel)
+    again = "returned" if faults or work.state == "returned" else "open"
+    state.update_work(first, state=again, awaited=key, handed_to=None, draft=False)
+
+
+def retract(state: AuditState, first: str, restarted: str | None) -> None:
+    """Takes work that was deleted on the server out of gold, and asks its owner again.
+
+    `restarted` is the key of a task in which they have already begun afresh.
+    """
+    task = state.tasks[first]
+    for last in _revisions(state, task)[-1:]:
+        if last.audit and DELETED not in last.audit.flags:
+            audit = last.audit.model_copy(update={"flags": (*last.audit.flags, DELETED)})
+            state.corpus.add_annotations([last.model_copy(update={"audit": audit})])
+    flags = (*state.works[first].flags, DELETED)
+    state.update_work(first, state="returned", awaited=restarted, flags=flags)
+    if restarted is None:
+        send_again(state, first)
+
+
+def give_up(state: AuditState, tasks: Iterable[Task]) -> None:
+    """Withdraws tasks. If one waits only because another account saved it, its owner's work stands."""
+    for task in tasks:
+        revisions = _revisions(state, task) if state.works[task.key].other_at else []
+        own = _last_own(revisions)
+        text = state.corpus.trace(task.trace_id).reasoning if own else ""
+        state.withdraw(task.key)
+        if own and not {DELETED, BAD_TRACE} & set(_flags(own)) and not explain_faults(own, text):
+            state.corpus.add_annotations([own])
+            state.update_work(task.key, state="done", flags=_flags(own))
+
+
+def release_stand_in(state: AuditState, first: str) -> None:
+    """Work has come in for a withdrawn task. The task that took its place goes, unless it has been begun."""
+    passed = set()
+    while (work := state.works[first]).state == "withdrawn" and work.handed_to and first not in passed:
+        passed.add(first)
+        first = work.handed_to
+    if work.state in ("open", "skipped") and not work.draft:
+        state.withdraw(first)
+
+
+def _revisions(state: AuditState, task: Task) -> list[Annotation]:
+    """Without an adjudicator's rulings on other disputes about the trace."""
+    stored = state.corpus.revisions(task.rater, task.trace_id)
+    return [a for a in stored if a.audit and tuple(a.metadata.get(SETTLES, ())) == task.settles]
+
+
+def _last_own(revisions: list[Annotation]) -> Annotation | None:
+    return next((a for a in reversed(revisions) if EDITED_BY_OTHER not in _flags(a)), None)
+
+
+def _flags(annotation: Annotation) -> tuple[str, ...]:
+    return annotation.audit.flags if annotation.audit else ()
