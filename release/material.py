@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agreement.selection import LeakFinder, reason_to_withhold
-from annotate.audit.advice import adjudicate_command, pull_command
+from annotate.audit.next_steps import adjudicate_command, pull_command
 from annotate.audit.provenance import update_after_families
 from annotate.audit.state import AuditState
 from benchmark.boards import missing_traces

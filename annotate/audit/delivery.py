@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from annotate.audit.advice import remember_destination
+from annotate.audit.next_steps import remember_destination
 from annotate.audit.projects import Queue, StudioProjects, batches, connect, email_of
 from annotate.audit.state import STUDIO, AuditState
 from annotate.screen.config import instructions, labelling_config

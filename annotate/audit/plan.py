@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Container, Mapping
 from typing import Any, ClassVar
 
-from annotate.audit.advice import destination_flags
+from annotate.audit.next_steps import destination_flags
 from annotate.audit.provenance import exposed_traces
 from annotate.audit.push import merged_settings, warn_of_gaps, warn_of_licences
 from annotate.audit.state import AuditState, read_units

@@ -8,8 +8,8 @@ from typing import ClassVar, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from annotate.audit.advice import adjudicate_command, push_command
 from annotate.audit.export_files import read_export
+from annotate.audit.next_steps import adjudicate_command, push_command
 from annotate.audit.projects import StudioProjects, connect, is_answered, prefetched
 from annotate.audit.provenance import exposed_traces, terms_of, update_terms
 from annotate.audit.remarks import Remark, find_departures

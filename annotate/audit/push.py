@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 from pydantic import ValidationError
 
 from annotate.active_sampling import disagreement, uncertainty
-from annotate.audit.advice import push_command
 from annotate.audit.delivery import Destination, open_destination
+from annotate.audit.next_steps import push_command
 from annotate.audit.people import check_people
 from annotate.audit.projects import Queue
 from annotate.audit.provenance import exposed_traces, update_terms
@@ -259,7 +259,7 @@ def warn_of_gaps(state: AuditState, practice: int, terms: AuditSettings) -> None
 def _naming(state: AuditState, terms: AuditSettings) -> list[str]:
     """The flags that name the annotators, if no push has named them yet."""
     named = state.terms is not None and state.terms.annotators == terms.annotators
-    return [] if named else [word for name in terms.annotators for word in ("-a", name)]
+    return [] if named else [word for name in terms.annotators for word in ("--annotator", name)]
 
 
 def warn_of_licences(corpus: WritableCorpus, picks: Iterable[Pick]) -> None:

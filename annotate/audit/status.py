@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import ClassVar
 
-from annotate.audit.advice import Step, next_steps
+from annotate.audit.next_steps import Step, next_steps
 from annotate.audit.provenance import exposed_traces
 from annotate.audit.remarks import Remark, find_faults_to_fix, find_mended
 from annotate.audit.state import AuditState
