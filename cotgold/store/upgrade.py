@@ -10,7 +10,7 @@ from sqlalchemy import Connection, MetaData, inspect, text
 from cotgold.store.database import Database
 from schemas.errors import InputError, ServiceError
 
-FORMAT = "0001"
+FORMAT = "0002"
 """The newest migration. Knowing it here spares every command the import of Alembic."""
 
 MIGRATIONS = Path(__file__).parent / "migrations"
