@@ -235,11 +235,13 @@ class Workspace:
     ) -> list[Family]:
         """The families of these questions; else those with several questions, or with `everything` all."""
         from agreement import splits
+        from annotate.audit.provenance import update_after_families
 
         if (join and separate) or ((join or separate) and not question_ids):
             raise InputError("Give one of --join and --separate, with the question ids that it is for.")
         if join or separate:
             (splits.join_questions if join else splits.separate_questions)(self._store, question_ids)
+            update_after_families(self._store)
         found = splits.list_families(self._store, question_ids)
         return [family for family in found if everything or question_ids or len(family.questions) > 1]
 
