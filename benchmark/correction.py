@@ -50,18 +50,24 @@ def usable_gold(gold: Iterable[Annotation], observations: Iterable[Observation])
     """The R of the gold that may correct a leaderboard, and the lengths that it covers.
 
     Above an audit's length cap a task has no boundaries and so no R, and such traces have no chance of
-    being checked. Labels do not record the cap, so the longest trace that was checked stands for it.
+    being checked. The lowest recorded cap holds. Where labels record none, the longest trace that was checked
+    stands for it.
     """
     lengths = {o.trace_id: o.characters for o in observations}
-    usable, longest_light = {}, 0
+    usable, caps, longest_light = {}, [], 0
     for annotation in gold:
+        audit = annotation.audit
         if probability := for_correction(annotation):
             r = node_redundancy(annotation) if annotation.has_sep else None
             usable[annotation.trace_id] = GoldR(r, probability)
-        elif annotation.audit and annotation.audit.selection and "boundaries" not in annotation.layers:
+        if audit and audit.selection and audit.length_cap is not None:
+            # A cap that was set for assisted or picked traces alone takes no chance from the blind sample.
+            caps += [audit.length_cap] * (audit.condition == "blind" and audit.selection.method == "random")
+        elif audit and audit.selection and "boundaries" not in annotation.layers:
             longest_light = max(longest_light, lengths.get(annotation.trace_id, 0))
     longest = max((lengths.get(trace_id, 0) for trace_id in usable), default=0)
-    return GoldRs(usable, longest if longest_light > longest else None)
+    caps += [longest] * (longest_light > longest)
+    return GoldRs(usable, min((cap for cap in caps if cap < max(lengths.values(), default=0)), default=None))
 
 
 def powered_ratio(judged: RatioTerms, errors: RatioTerms, leverage: bool = True) -> Ratio | None:

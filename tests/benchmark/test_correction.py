@@ -129,3 +129,15 @@ def test_traces_too_long_for_a_full_task_are_not_corrected_and_the_board_says_so
         assert shown.count("R, same traces") >= 2 and "0.60" in shown
         assert f"leaves out traces of over {limit} characters" in shown
     assert "R, same traces" not in to_markdown(board_of(short, gold=truth(30)))
+
+
+@pytest.mark.parametrize(("caps", "limit"), [((5_000,), 5_000), ((9_000, 5_000), 5_000), ((50_000,), None)])
+def test_a_recorded_length_cap_limits_the_correction_though_no_long_trace_was_drawn(caps, limit):
+    longer = [judged("m", question, 0.9) for question in range(60, 120)]
+    longer = [(t.model_copy(update={"reasoning": t.reasoning + " " * 20_000}), a) for t, a in longer]
+    gold = [
+        a.model_copy(update={"audit": a.audit.model_copy(update={"length_cap": caps[i % len(caps)]})})
+        for i, a in enumerate(truth(30))
+    ]
+    corrected = board_of(overstated() + longer, gold=gold).overall.rows[0].corrected
+    assert (corrected.max_characters, corrected.r.traces) == (limit, 60 if limit else 120)
