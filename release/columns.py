@@ -42,6 +42,7 @@ _AUDIT = _struct(
     role=_TEXT,
     selection=_struct(method=_TEXT, probability=_REAL, question_traces=_INT),
     core=_BOOL,
+    length_cap=_INT,
     guide_version=_TEXT,
     seconds=_REAL,
     flags=pa.list_(_TEXT),

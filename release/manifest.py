@@ -7,7 +7,7 @@ from typing import Literal
 from schemas.errors import InputError
 from schemas.record import Record, Text
 
-FORMAT = 1
+FORMAT = 2
 """Raise it with any change to the manifest or the columns, and keep reading the older ones."""
 
 MANIFEST = "release.json"

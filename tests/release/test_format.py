@@ -33,6 +33,8 @@ def test_every_format_opens_and_imports(number, tmp_path, store, cli):
         "dice-verbose": ("blind", "double", 14, (1, 3, 4, 5, 6)),
         "van-concise": ("assisted", "single", 3, (0, 1, 2)),
     }
+    caps = {a.audit.length_cap for a in find_gold(store).annotations}
+    assert caps == {12_000 if number > 1 else None}
     assert [failure.trace_id for failure in store.failures("judge-1")] == ["van-verbose"]
     assert build_release(store, "2.0").manifest.changes["gold"].unchanged == 2
 
