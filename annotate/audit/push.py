@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from annotate.active_sampling import disagreement, uncertainty
 from annotate.audit.delivery import Destination, open_destination
-from annotate.audit.next_steps import push_command
+from annotate.audit.next_steps import adjudicate_command, push_command
 from annotate.audit.people import check_people
 from annotate.audit.projects import Queue
 from annotate.audit.provenance import exposed_traces, update_terms
@@ -94,6 +94,10 @@ def push(
             update_terms(state)
             queues = delivery.send(progress)
         warn_of_gaps(state, len(design.of("practice")), agreed)
+        for (name, rulings), waiting in state.queues().items():
+            if rulings and waiting and name in without:
+                command = adjudicate_command(state, "--adjudicator", "NAME")
+                log.warning("%s still has disputes to decide. `%s` hands them over.", name, command)
         picks = [pick for pick in design.picks.values() if pick.method != "practice"]
         audited = [task for task, _ in state.assignments() if task.purpose == "audit"]
         exposed = exposed_traces(state)

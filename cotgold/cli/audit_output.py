@@ -153,17 +153,10 @@ def print_plan(plan: "AuditPlan", given: Mapping[str, Any]) -> None:
 
 
 def _progress(head: str, rows: Sequence["Workload"]) -> None:
-    states = ["done", "open", "skipped", "returned"]
-    states += [rare for rare in ("unusable", "withdrawn") if any(getattr(row, rare) for row in rows)]
+    states = ("done", "open", "skipped", "returned", "unusable", "withdrawn")
     _table(
-        [head, *map(str.capitalize, states), "Hours", "s/node\nassisted", "s/node\nblind"],
-        (
-            [
-                *(row.name, *(getattr(row, state) for state in states), f"{row.hours:.1f}"),
-                *(number(seconds, ".0f") for seconds in row.seconds_per_node.values()),
-            ]
-            for row in rows
-        ),
+        [head, *map(str.capitalize, states), "Hours"],
+        ([row.name, *(getattr(row, state) for state in states), f"{row.hours:.1f}"] for row in rows),
     )
 
 
@@ -171,6 +164,11 @@ def print_status(status: "AuditStatus") -> None:
     say("As of the last pull:")
     _progress("Annotator", status.annotators)
     _progress("Characters", status.lengths)
+    if timed := [row for row in status.annotators + status.lengths if any(row.seconds_per_node.values())]:
+        _table(
+            ["Seconds a node", "Assisted", "Blind"],
+            ([row.name, *(number(s, ".0f") for s in row.seconds_per_node.values())] for row in timed),
+        )
     changes = [(row.name, row.changed) for row in status.annotators if row.changed.tasks]
     if changes:
         _table(

@@ -156,6 +156,16 @@ def test_the_adjudicator_sees_flags_and_comments_and_decides(stand_in_team, stor
     assert (gold.audit.flags, gold.audit.length_cap) == (("bad_reference",) * upheld, 12_000)
 
 
+def test_an_adjudicator_who_leaves_is_not_passed_over_in_silence(stand_in_team, store):
+    team = stand_in_team
+    dispute(team, store)
+    team.run("adjudicate", "--adjudicator", "c")
+    team.run("push", "--without", "c")
+    assert "c still has disputes to decide" in team.warnings
+    team.submit("c:adjudicator")
+    assert team.run("adjudicate", "--adjudicator", "d")["adjudicated"] == 1
+
+
 def test_a_flag_that_the_adjudicator_never_saw_stands(stand_in_team, store):
     team = stand_in_team
     dispute(team, store)
