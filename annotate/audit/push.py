@@ -125,7 +125,8 @@ def merged_settings(
 ) -> AuditSettings:
     corpus, last = state.corpus, state.terms or AuditSettings()
     fields = last.model_dump() | {name: value for name, value in changes.items() if value is not None}
-    for name in set(without) - {task.annotator for task in state.tasks.values()}:
+    named = state.terms.annotators if state.terms else ()
+    for name in set(without) - {*named, *(task.annotator for task in state.tasks.values())}:
         raise InputError(f"--without: {name!r} has no tasks. `cotgold annotate status` lists the annotators.")
     fields["annotators"] = [name for name in fields["annotators"] if name not in without]
     try:

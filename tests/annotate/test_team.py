@@ -210,6 +210,13 @@ def test_what_a_leaver_submitted_is_not_dealt_again_and_pushing_again_changes_no
     assert team.run("status")["tasks"] == tasks
 
 
+def test_someone_who_never_got_a_task_can_leave(stand_in_team, store):
+    fill(store, 1)
+    stand_in_team.push("ab", "--overlap", 0)
+    stand_in_team.run("push", "--without", "b")
+    assert store.memory("audit").get("terms")["annotators"] == ["a"]
+
+
 def test_a_late_export_of_a_leaver_frees_the_person_who_took_over(cli, store, tmp_path):
     fill(store, 2)
     where = ("--to-files", tmp_path / "tasks")
