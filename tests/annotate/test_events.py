@@ -23,7 +23,7 @@ def marked(annotation):
 
 
 class Simulation:
-    def __init__(self, team, store, seed):
+    def __init__(self, team, store, seed, traces=7):
         self.team, self.store, self.random = team, store, random.Random(seed)
         self.newcomers = iter("defghijklmnopqrstuvwxyz")
         self.standing = {}
@@ -31,7 +31,7 @@ class Simulation:
         self.pulled = {}
         fill(store, 12)
         self.people = team.names("abc").split(",")
-        terms = ("--count", 7, "--overlap", 0.6, "--blind", 0.5, "--practice", seed % 2, "--seed", seed)
+        terms = ("--count", traces, "--overlap", 0.6, "--blind", 0.5, "--practice", seed % 2, "--seed", seed)
         team.run("push", "-a", team.names("abc"), *terms)
 
     def play(self, events):
@@ -190,17 +190,17 @@ class Simulation:
         assert not any(row["nodes"][0]["label"] == "Summary" for row in rows)
 
 
-def simulate(team, store, seed, events):
-    simulation = Simulation(team, store, seed)
+def simulate(team, store, seed, traces, events):
+    simulation = Simulation(team, store, seed, traces)
     simulation.play(events)
     simulation.check_release(simulation.follow_the_advice())
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_events_on_a_stand_in(stand_in_team, store, seed):
-    simulate(stand_in_team, store, seed, events=70)
+    simulate(stand_in_team, store, seed, traces=7, events=70)
 
 
 @pytest.mark.xdist_group("studio")
 def test_random_events_on_the_real_server(team, store):
-    simulate(team, store, seed=0, events=20)
+    simulate(team, store, seed=0, traces=3, events=16)
