@@ -21,8 +21,9 @@ class Remark(Record):
 
 
 def find_departures(state: AuditState, known: Mapping[str, Sequence[str]]) -> list[Remark]:
-    """From the guide, in all finished work. `known` has those just found, by first task."""
-    done = [task for task, work in state.assignments() if work.state == "done"]
+    """From the guide, in all finished work. `known` has those just found, which come first."""
+    firsts = dict.fromkeys([*known, *(task.key for task, _ in state.assignments())])
+    done = [state.tasks[first] for first in firsts if state.works[first].state == "done"]
     found = {(task.rater, task.trace_id): known[task.key] for task in done if task.key in known}
     unread = (task for task in done if (task.rater, task.trace_id) not in found)
     for trace, annotation in state.corpus.with_traces(_stored(state, list(unread))):

@@ -130,7 +130,7 @@ def test_notes_and_warnings_name_flags_for_a_command_and_keywords_for_python(cli
     assert (
         "--assisted would use it" in cli("validate", "judge", "--split", "all", "--min", "label_kappa=0").out
     )
-    assert "`cotgold report --licensed-only`" in cli("report").err
+    assert re.search("`cotgold report -w .* --licensed-only`", cli("report").err)
 
 
 @pytest.mark.parametrize(
