@@ -91,7 +91,7 @@ def test_other_figures_by_another_cotgold_are_undecided(copy, cli):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda f: edit_json(f, "release.json", lambda m: m.update(format=2, new=1)), "Upgrade cotgold"),
+        (lambda f: edit_json(f, "release.json", lambda m: m.update(format=99, new=1)), "Upgrade cotgold"),
         (lambda f: (f / "release.json").write_text("[1"), "no manifest"),
         (lambda f: (f / "release.json").unlink(), "has no release.json"),
         (lambda f: (f / "SHA256SUMS").unlink(), "has no SHA256SUMS"),
