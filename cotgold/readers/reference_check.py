@@ -3,7 +3,6 @@
 A model's own answer, taken as the reference, would make every trace correct.
 """
 
-import re
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,19 +10,22 @@ from typing import Any, NamedTuple
 from cotgold.readers.columns import UNCLEAR_NAMES, Cell, map_option, name_key
 from cotgold.readers.drafts import Draft
 from cotgold.readers.values import as_grade
-from judger.answers.statements import boxes, marked
+from judger.answers import check_answer
 from schemas.files.rows import is_blank
+from schemas.trace import Trace
 
 _GRADES = (
-    *("sourcecorrect", "iscorrect", "correct", "correctness", "isright", "passed", "exactmatch", "acc"),
-    *("accuracy", "evalresult", "grade", "verdict", "judgement", "judgment", "score", "reward"),
+    *("sourcecorrect", "iscorrect", "correct", "correctness", "answercorrect", "modelcorrect", "isright"),
+    *("passed", "exactmatch", "acc", "accuracy", "evalresult", "grade", "verdict", "judgement", "judgment"),
+    *("score", "reward"),
 )
-_TAIL_CHARS = 1500
-_NEARLY_ALL = 0.9
+_TAIL_CHARS = 5000
 _ENOUGH = 5
+_MOST_CHECKED = 100
+"""Of a file's traces with one grade, since checking an answer is slower than reading it."""
 
-_Tally = Counter[tuple[bool, bool | None]]
-"""Traces by whether the reply states the column's value, and by the source's grade."""
+_Tally = Counter[tuple[str, bool | None]]
+"""Traces by their verdict with the column as the reference, and by the source's grade."""
 
 
 class _Shape(NamedTuple):
@@ -47,23 +49,28 @@ class ReferenceCheck:
         self._shapes: dict[Path, Counter[_Shape]] = defaultdict(Counter)
         self._pooled: dict[_Shape, dict[str, _Tally]] = defaultdict(lambda: defaultdict(Counter))
         self._grade_columns: dict[_Shape, str] = {}
+        self._checked: Counter[tuple[Path, bool | None]] = Counter()
 
     def add(self, path: Path, draft: Draft) -> None:
         if not draft.candidates:
             return
         shape = _Shape(tuple(cell.column for cell in draft.candidates), "response" in draft.columns)
         self._shapes[path][shape] += 1
-        grade = _grade(draft.metadata)
+        grade_column, grade = _grade(draft.metadata) or ("", None)
         text = (draft.reply.text if shape.has_reply else draft.reply.reasoning)[-_TAIL_CHARS:]
-        if not text.strip() or not (grade or name_key(shape.candidates[0]) in UNCLEAR_NAMES):
+        telling = text.strip() and (grade_column or name_key(shape.candidates[0]) in UNCLEAR_NAMES)
+        if not telling or self._checked[path, grade] >= _MOST_CHECKED:
             return
-        if grade:
-            self._grade_columns[shape] = grade.column
-        stated = _stated(text)
-        for tallies in (self._tallies[shape].setdefault(path, defaultdict(Counter)), self._pooled[shape]):
-            for cell in draft.candidates:
-                if not is_blank(cell.value):
-                    tallies[cell.column][_states(stated, cell.value), grade.value if grade else None] += 1
+        self._checked[path, grade] += 1
+        if grade_column:
+            self._grade_columns[shape] = grade_column
+        tallies = self._tallies[shape].setdefault(path, defaultdict(Counter))
+        for column, value in (cell for cell in draft.candidates if not is_blank(cell.value)):
+            reference = str(value).removesuffix(".0").rpartition("\n#### ")[2]
+            trace = Trace.model_construct(id="", question=draft.fields["question"], reference=reference)
+            outcome = check_answer(trace, text).verdict, grade
+            tallies[column][outcome] += 1
+            self._pooled[shape][column][outcome] += 1
 
     def choice(self, path: Path) -> Choice:
         if not self._shapes[path]:
@@ -71,7 +78,7 @@ class ReferenceCheck:
         shape = self._shapes[path].most_common(1)[0][0]
         column, *others = shape.candidates
         tallies = self._tallies[shape].get(path)
-        if not tallies or tallies[column].total() < _ENOUGH or not _graded_wrong(tallies[column]):
+        if not tallies or tallies[column].total() < _ENOUGH or not _count(tallies[column], grade=False):
             tallies = self._pooled[shape]
         tally, grade = tallies[column], self._grade_columns.get(shape, "")
         best = max(others, key=lambda other: _agreement(tallies[other]), default=None)
@@ -80,32 +87,31 @@ class ReferenceCheck:
         own = _is_own(tally)
         columns = {"response": column} if own and not shape.has_reply else {}
         # Any column that no reply states agrees with every grade of "wrong", so that alone shows nothing.
-        shown = best and (tallies[best][True, True] >= 3 or (own and name_key(column) in UNCLEAR_NAMES))
+        shown = best and (tallies[best]["correct", True] >= 3 or (own and name_key(column) in UNCLEAR_NAMES))
         if best and shown and _agreement(tallies[best]) >= 0.75 and (lead >= 0.2 or (own and lead > 0)):
             note = f"{best} is the reference, since it agrees with {grade} and {column} does not; {keep}"
             return Choice(columns | {"reference": best}, note)
         if own:
-            return _own_answers(column, tally, grade, columns, keep)
-        if best and lead < 0 and _agreement(tally) >= _NEARLY_ALL:
+            return _own_answers(column, grade, columns, keep)
+        if tally["correct", False] > max(tally["incorrect", False], _count(tally, grade=False) / 4):
+            doubt = f"replies that {grade} calls wrong state it"
+        elif best and lead < 0 and _agreement(tally) >= 0.9:
             return Choice({"reference": column})
-        if not grade and shape.has_reply and _share_stated(tally) >= 0.95 and tally.total() >= _ENOUGH:
-            instead = map_option("reference", best or "")
-            return Choice(
-                {},
-                f"{column} is read as the correct answer, and nearly every reply states it; if it is the "
-                f"model's own, accuracy would be false: import into a new workspace with {instead}",
-            )
-        return Choice({})
+        elif shape.has_reply and tally["correct", None] >= max(_ENOUGH, 19 * tally["incorrect", None]):
+            doubt = "" if grade else "nearly every reply states it"
+        else:
+            doubt = ""
+        note = (
+            f"{column} is read as the correct answer, and {doubt}; if it is the model's own, accuracy would "
+            f"be false: import into a new workspace with {map_option('reference', best or '')}"
+        )
+        return Choice({}, note if doubt else "")
 
 
-def _own_answers(column: str, tally: _Tally, grade: str, columns: dict[str, str], keep: str) -> Choice:
+def _own_answers(column: str, grade: str, columns: dict[str, str], keep: str) -> Choice:
     found = f"{column} holds the replies' own answers, even where {grade} says that they are wrong"
     if name_key(column) in UNCLEAR_NAMES:
-        note = f"{found}, so it is not taken as the reference, and answers cannot be checked; {keep}"
-        return Choice(columns | {"reference": ""}, note)
-    # A grader misses a right answer now and then.
-    if tally[True, False] < min(3, tally.total() / 4):
-        return Choice({}, f"{found}; check that it is the correct answer before judging")
+        return Choice(columns | {"reference": ""}, f"{found}, so it is not taken as the reference; {keep}")
     return Choice(
         {},
         refusal=f"{found}, so every trace would be correct. Nothing of it is stored. If {column} is the "
@@ -115,48 +121,27 @@ def _own_answers(column: str, tally: _Tally, grade: str, columns: dict[str, str]
 
 
 def _is_own(tally: _Tally) -> bool:
-    return _share_stated(tally) >= _NEARLY_ALL and tally[True, False] > 3 * tally[False, False]
+    """A grader misses a right answer now and then, but next to no reply contradicts its own answer."""
+    contradicted = sum(count for (verdict, _), count in tally.items() if verdict == "incorrect")
+    enough = max(min(3, tally.total() / 4), _count(tally, grade=False) / 2, 1)
+    return tally["correct", False] >= enough and contradicted <= tally.total() / 50
 
 
-def _share_stated(tally: _Tally) -> float:
-    return sum(count for (stated, _), count in tally.items() if stated) / max(tally.total(), 1)
-
-
-def _graded_wrong(tally: _Tally) -> int:
-    return tally[True, False] + tally[False, False]
+def _count(tally: _Tally, grade: bool) -> int:
+    return sum(count for (_, given), count in tally.items() if given is grade)
 
 
 def _agreement(tally: _Tally) -> float:
     """How often the grade is what the column, as the reference, would give."""
-    graded = sum(count for (_, grade), count in tally.items() if grade is not None)
-    return (tally[True, True] + tally[False, False]) / max(graded, 1)
+    wrong = _count(tally, grade=False)
+    return (tally["correct", True] + wrong - tally["correct", False]) / max(_count(tally, True) + wrong, 1)
 
 
 def _grade(metadata: dict[str, Any]) -> Cell | None:
-    columns = {name_key(name): name for name in metadata}
-    cells = (Cell(columns[key], as_grade(metadata[columns[key]])) for key in _GRADES if key in columns)
-    return next((cell for cell in cells if cell.value is not None), None)
-
-
-def _stated(text: str) -> tuple[str, bool]:
-    """The answer that a text ends on, or else its last sentence; and whether that is the answer alone."""
-    if found := marked(text):
-        return found[0].text, found[0].boxed
-    return re.split(r"(?<=[.!?。])\s+|\n", text.strip())[-1], False
-
-
-def _states(stated: tuple[str, bool], value: Any) -> bool:
-    """Compares text alone, since an answer that was extracted from a reply is spelt as in the reply."""
-    text, alone = stated
-    answer = str(value).removesuffix(".0").rpartition("\n#### ")[2]
-    answer = found[-1].text if (found := boxes(answer[-_TAIL_CHARS:])) else answer
-    if _bare(text) == _bare(answer):
-        return True
-    if alone or len(answer) > _TAIL_CHARS:
-        return False
-    # The last value in a sentence is its result.
-    return bool(re.search(rf"(?<![\w.]){re.escape(answer.strip())}(?!\w)[^\d]*$", text))
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"\\(?:text\w*|left|right|[,!;])|[\s$*`{}()]|\.$|(?<=\\)[dt](?=frac)", "", text)
+    """A column's, or else one inside an object such as `metrics`."""
+    for holder in (metadata, *(value for value in metadata.values() if isinstance(value, dict))):
+        columns = {name_key(name): name for name in holder}
+        for name in (columns[key] for key in _GRADES if key in columns):
+            if (grade := as_grade(holder[name])) is not None:
+                return Cell(name, grade)
+    return None

@@ -43,7 +43,10 @@ def graded(own_column, wrong=(0, 1, 2), reply="It is \\boxed{{{}}}.", **true_col
     return rows
 
 
-@pytest.mark.parametrize("reply", ["It is \\boxed{{{}}}.", "The answer is {}.", "So I get {} in all.", "{}"])
+@pytest.mark.parametrize(
+    "reply",
+    ["It is \\boxed{{{}}}.", "The answer is {}.", "So I get {} in all.", "{}", "It is {}.0. Ask me more!"],
+)
 def test_the_models_own_answer_is_not_its_reference(load, reply):
     imported = load(*graded("answer", reply=reply))
     assert imported.values("reference") == [None] * 10
@@ -83,7 +86,25 @@ def test_a_reference_that_is_plainly_wrong_stops_the_import(load):
 def test_one_grade_that_disagrees_only_warns(load):
     imported = load(*graded("ground_truth", wrong=[4]))
     assert len(imported.traces) == 10
-    assert "check that it is the correct answer" in imported.warnings
+    assert "replies that is_correct calls wrong state it" in imported.warnings
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"), [("Answer: Yes", "yes"), ("\\boxed{11,000}", 11000), ("\\boxed{\\frac12}", "1/2")]
+)
+def test_an_own_answer_is_known_in_another_spelling_and_beside_replies_with_none(load, reply, answer):
+    said = {"question": Q, "response": f"<think>{T}</think>{reply}", "answer": answer}
+    silent = said | {"response": f"<think>{T}</think>I give up.", "answer": "[invalid]"}
+    imported = load(*(row | {"metrics": {"correct": False}} for row in [said] * 4 + [silent]))
+    assert imported.values("reference") == [None] * 5
+
+
+@pytest.mark.parametrize("column", ["answer", "ground_truth"])
+def test_a_reference_that_a_reply_contradicts_outlasts_a_weak_grader(load, column):
+    rows = [row | {"is_correct": n > 5} for n, row in enumerate(graded("pred", [0], **{column: True}))]
+    imported = load(*rows)
+    assert imported.values("reference") == [str(n + 100) for n in range(10)]
+    assert "calls wrong state it" in imported.warnings
 
 
 @pytest.mark.parametrize(
