@@ -17,6 +17,7 @@ _MAIN_SCORES = re.compile(
     r"(?::.*)?"
 )
 _PROGRAM = re.compile(r"^(?:def \w+\(.*:|[ \t]+return\b.*)\s*$", re.MULTILINE)
+_PROBLEM_ID = re.compile(r"[A-Z][A-Za-z-]{3,}/\d+")
 
 
 class Layout(NamedTuple):
@@ -54,6 +55,9 @@ def with_target(layout: Layout, target: Cell, problem: Cell | None = None) -> La
     elif not tests and (kind := _kind_of_no_answer(answers[0])):
         note = f"{target.column} is {kind}, so it is no reference and verdicts are undecided"
         return layout._replace(rest=layout.rest | {"source_target": target.value}, notes=(note,))
+    elif len(answers) > 1 and all(re.fullmatch("[A-J]", answer) for answer in answers):
+        # The harnesses' multiple-choice scorers want every one of these options.
+        cells = tests | {"reference": Cell(target.column, ", ".join(answers))}
     elif len(answers) > 1:
         cells = tests | {"accepted_answers": target}
     else:
@@ -64,6 +68,8 @@ def with_target(layout: Layout, target: Cell, problem: Cell | None = None) -> La
 def _kind_of_no_answer(target: Any) -> str | None:
     if isinstance(target, dict):
         return "an object for the harness's own grader"
+    if _PROBLEM_ID.fullmatch(str(target)):
+        return "only the id of a problem"
     # Compared as text, a wrong program would look like the right one.
     is_program = isinstance(target, str) and _PROGRAM.search(target)
     return "a program and the record holds no tests" if is_program else None

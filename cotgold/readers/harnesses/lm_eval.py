@@ -88,11 +88,13 @@ def _problem(record: Record, doc: Record) -> Record:
 def _target(record: Record, doc: Record) -> Any:
     """The harness writes every target as text: a list of accepted answers, an index, or a dummy."""
     target = record.get("target")
-    if str(target).isdecimal() and len(str(target)) < 4:
-        if isinstance(choice := dig(record, "doc_to_choice", int(str(target))), str):
-            return choice
+    index = int(str(target)) if str(target).isdecimal() and len(str(target)) < 4 else None
+    if index is not None and isinstance(choice := dig(record, "doc_to_choice", index), str):
+        return choice
+    if str(target) == "0":
         metrics = texts_of(record.get("metrics"))
         compared = not metrics or any(map(_COMPARING.search, metrics))
         if "instruction_id_list" in doc or not (compared or str(target) in map(str, doc.values())):
             return None
-    return texts_of(target) or target
+    # What the dataset itself has as text is one answer, such as a list that a program returns.
+    return target if target in doc.values() else texts_of(target) or target

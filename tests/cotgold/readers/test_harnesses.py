@@ -112,6 +112,26 @@ def test_a_dummy_target_is_no_reference(load, more, reference):
     assert load(record | more).trace.reference == reference
 
 
+@pytest.mark.parametrize(("target", "answer"), [("73", "073"), ("['a', 'b']", "['a', 'b']")])
+def test_an_lm_eval_target_is_one_answer_under_any_metric(load, target, answer):
+    record = {"doc_id": 0, "doc": {"question": "Why?", "answer": answer}, "metrics": ["pass@1"]}
+    assert load(record | {"target": target, "resps": [[SIX_SEVENS.tagged]]}).trace.references == (target,)
+
+
+@pytest.mark.parametrize("write", [runs.inspect, runs.evalscope], ids=lambda write: write.__name__)
+def test_a_list_of_options_needs_every_one(load, tmp_path, write):
+    question = "Which are prime?\nA) 2\nB) 4\nC) 5"
+    samples = [Sample(question, ["A", "C"], f"ANSWER: {said}", said == "A,C") for said in ("A,C", "A")]
+    assert verdicts(load(*write(tmp_path / "run", samples))) == ["correct", "incorrect"]
+
+
+@each_harness
+def test_the_id_of_a_problem_is_no_reference(load, tmp_path, write):
+    samples = [SIX_SEVENS._replace(target=target) for target in ("BigCodeBench/12", "pi/2")]
+    samples[1] = samples[1]._replace(question="Which angle is right?")
+    assert load(*write(tmp_path / "run", samples)).values("reference") == [None, "pi/2"]
+
+
 @pytest.mark.parametrize("model_args", ["pretrained=m,think_end_token=</think>", {"think_end_token": 151668}])
 @pytest.mark.parametrize("use_reply", [False, True])
 def test_lm_eval_is_said_to_have_stripped_the_reasoning(load, tmp_path, model_args, use_reply):
