@@ -20,7 +20,7 @@ from cotgold.readers.columns import (
 from cotgold.readers.harnesses import find_layout
 from cotgold.readers.markers import split_reasoning
 from cotgold.readers.paths import find
-from cotgold.readers.references import code_tests, texts_of
+from cotgold.readers.references import code_tests, lists_answers, texts_of
 from cotgold.readers.replies import read_request
 from cotgold.readers.values import as_truth, unpacked
 from schemas.files.rows import FieldFault, is_blank
@@ -28,6 +28,8 @@ from schemas.files.rows import FieldFault, is_blank
 # A column called `reasoning` or `thinking` may hold the request's setting.
 _SETTINGS = {"on", "off", "true", "false", "enabled", "disabled", "none", "minimal", "low", "medium", "high"}
 _DETAILS_IN = ("metadata", "meta", "extra_info", "info")
+# Files use these for other things too, so beside `answer` they do not settle which is the reference.
+_VAGUE_NAMES = ("target", "targets", "expected")
 _OPTION_LINE = re.compile(r"^\W{0,3}[A-J][.):] ?\S", re.MULTILINE)
 _LONGEST_EXTRACT = 60
 
@@ -139,7 +141,8 @@ class Assignment:
     def _take_nested(self, field: str) -> None:
         for holder in self.unused.every(_DETAILS_IN) if self._is_open(field) else ():
             if isinstance(details := unpacked(holder).value, dict):
-                for name, value in Columns(details).every(USUAL_NAMES[field]):
+                vague = ("generator", *(_VAGUE_NAMES if self.unused.every(UNCLEAR_NAMES) else ()))
+                for name, value in Columns(details).every(n for n in USUAL_NAMES[field] if n not in vague):
                     if isinstance(value, str if field == "model" else str | int | float):
                         self.cells.setdefault(field, Cell(f"{holder.column}.{name}", value))
 
@@ -149,6 +152,8 @@ class Assignment:
             self.cells["accepted_answers"] = Cell(f"{cell.column}.target", cell.value["target"])
         elif cell := cell or self.unused.take(["answer", "ground_truth_solution", "solution"]):
             self.cells["reference"] = cell
+        elif (cell := self.unused.peek(["targets"])) and texts_of(cell.value):
+            self._take("reference", cell._replace(value=texts_of(cell.value)))
 
     def _settle_rivals(self) -> None:
         fixed = {*self._mapping, *(self.layout.cells if self.layout else ())}
@@ -202,12 +207,20 @@ class Assignment:
 
     def _settle_reference(self) -> None:
         own = self.cells["reference"]
-        clear = self.unused.every(USUAL_NAMES["reference"])
+        key = name_key(own.column)
+        if key in _VAGUE_NAMES and lists_answers(own.value) and self._is_open("accepted_answers"):
+            self.cells["accepted_answers"] = self.cells.pop("reference")
+            self.notes.append(
+                f"{own.column} is a list, and any one item counts as right; if all are needed, import before "
+                f"judging with {map_option('reference', own.column)}"
+            )
+            return
+        clear = self.unused.every((*USUAL_NAMES["reference"], "targets"))
         labels = [cell for cell in self.unused.every(["label"]) if as_truth(cell.value) is None]
         others = self.unused.every(("ground_truth_solution", *UNCLEAR_NAMES))
         self.candidates = [] if self.layout else [own, *clear, *labels, *others]
-        unclear = name_key(own.column) in UNCLEAR_NAMES
-        alike = [cell for cell in others if name_key(cell.column) == name_key(own.column)]
+        unclear = key in UNCLEAR_NAMES
+        alike = [c for c in others if name_key(c.column) == ("answer" if key in _VAGUE_NAMES else key)]
         rivals = [Cell(c.column, str(c.value)) for c in (*clear, *alike, *(labels if unclear else ()))]
         # A worked solution holds its answer.
         self._note_rival(

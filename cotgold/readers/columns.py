@@ -30,7 +30,7 @@ USUAL_NAMES = {
         "prediction model_answer",
         "reference": "reference_answer ground_truth ground_truth_answer gt gt_answer gold gold_answer "
         "correct_answer expected_answer expected_output expected true_answer answer_key target",
-        "accepted_answers": "golden_answers targets answer_aliases",
+        "accepted_answers": "golden_answers answer_aliases",
         "tests": "",
         "entry_point": "",
         "finish_reason": "finish_reasons stop_reason",

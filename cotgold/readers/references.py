@@ -36,10 +36,6 @@ def texts_of(value: Any) -> list[str] | None:
 
 def read_reference(cells: dict[str, Cell], metadata: dict[str, Any], notes: list[str]) -> str | None:
     """Tests that stand in the reference's place move to `cells`, and accepted answers to `metadata`."""
-    cell = cells.get("reference")
-    # Evaluation tasks list their alternatives under this name.
-    if cell and name_key(cell.column) == "target" and _lists_answers(cell.value):
-        cells["accepted_answers"] = cells.pop("reference")
     reference = _single(cells, metadata, notes)
     listed = cells.get("accepted_answers")
     if not listed or is_blank(listed.value):
@@ -97,7 +93,7 @@ def _single(cells: dict[str, Cell], metadata: dict[str, Any], notes: list[str]) 
     return text
 
 
-def _lists_answers(value: Any) -> bool:
+def lists_answers(value: Any) -> bool:
     return isinstance(value, list) and len(texts_of(value) or ()) > 1 and not is_tests(value)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from cotgold.readers import advice
-from cotgold.readers.columns import USUAL_NAMES, Cell, Columns, map_option, name_key
+from cotgold.readers.columns import UNCLEAR_NAMES, USUAL_NAMES, Cell, Columns, map_option, name_key
 from cotgold.readers.drafts import Draft, Options, read_drafts
 from cotgold.readers.formats import SourceFile
 from cotgold.readers.harnesses.services import batch_request
@@ -48,6 +48,7 @@ class TraceReader:
         self._notes = notes
         self._alike: Counter[str] = Counter()
         self._reference_hint = ""
+        self._checkable = False
 
     def __iter__(self) -> Iterator[Found | Problem]:
         # A misspelt reference column must not leave every trace stored without one.
@@ -84,8 +85,7 @@ class TraceReader:
                     yield fault.at(where)
         for note in dict.fromkeys(self.source.notes):
             self._notes.add(note, self.source.name)
-        checked = self.columns.keys() & {"reference", "accepted_answers", "tests"}
-        if self.columns and not checked and "reference" not in options.columns:
+        if self.columns and not self._checkable and self._options.columns.get("reference") != "":
             self._notes.add(
                 f"no reference, so answers cannot be checked{self._reference_hint}", self.source.name
             )
@@ -94,8 +94,11 @@ class TraceReader:
         notes = [*draft.notes, *self._settle_reasoning(draft)]
         former = self._settle_id(draft, notes)
         trace = _checked(draft)
+        self._checkable |= bool(trace.reference or trace.tests)
         if not self.columns:
-            cell = None if draft.layout else advice.named_like(draft.metadata, "reference")
+            own = UNCLEAR_NAMES if self._survey.choice(self.source).columns else ()
+            rest = {name: value for name, value in draft.metadata.items() if name_key(name) not in own}
+            cell = None if draft.layout else advice.named_like(rest, "reference")
             self._reference_hint = _hint("reference", cell) or "; if a column holds one, name it with --map"
         if trace.model == "unknown":
             cell = advice.named_like({k: v for k, v in draft.metadata.items() if _is_name(v)}, "model")

@@ -66,6 +66,10 @@ def test_the_column_that_agrees_with_the_grades_is_the_reference(load, own, true
     assert load(*graded(own, **{true: True})).values("reference") == [str(n + 100) for n in range(10)]
 
 
+def test_beside_own_answers_another_column_is_suggested(load):
+    assert "if truth holds it" in load(*graded("answer", truth=True)).warnings
+
+
 def test_with_no_reply_the_own_answer_is_the_reply(load):
     rows = [{"question": Q, "reasoning": f"So the answer is {n}.", "answer": n, "score": 0} for n in (40, 41)]
     assert load(*rows).values("response", "reference") == [("40", None), ("41", None)]
@@ -165,6 +169,12 @@ def test_numbers_of_a_semicolon_table_are_right_in_either_spelling(load, save):
         ({"answer": A, "answer_aliases": []}, (A,)),
         ({"answer": "41", "golden_answers": [A]}, (A,)),
         ({"target": [6, 7]}, ("[6, 7]",)),
+        ({"targets": ["7", A]}, ("7", A)),
+        ({"gold": "41", "targets": ["7", A]}, ("41",)),
+        ({"answer": A, "targets": None}, (A,)),
+        ({"answer": A, "targets": [{"reader": "pupils"}]}, (A,)),
+        ({"answer": A, "metadata": {"target": "pupils"}}, (A,)),
+        ({"metadata": {"target": A}}, (A,)),
     ],
 )
 def test_lists_of_accepted_answers(load, columns, accepted):
@@ -209,6 +219,9 @@ ADVISED = {
     "two references": ([RIGHT | {"gold": "7", "target": A}], "", {"reference": A}),
     "a reference inside": ([RIGHT | {"item": {"truth": A}}], "", {"reference": A}),
     "a list of answers": ([RIGHT | {"answer": ["7", A]}], "", {"references": ("7", A)}),
+    "a list that is needed whole": ([RIGHT | {"target": ["6", "7"]}], "", {"references": ('["6", "7"]',)}),
+    "an answer beside a vague name": ([RIGHT | {"expected": "integer", "answer": A}], "", {"reference": A}),
+    "an empty reference beside an answer": ([RIGHT | {"gold": None, "answer": A}], "", {"reference": A}),
     "a model under another name": ([RIGHT | {"gold": A, "llm": "m"}], "", {"model": "m"}),
     "own answers as the reference": (graded("gold"), "", {"reference": None}),
     "own answers with no grade": (
