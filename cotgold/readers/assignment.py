@@ -123,6 +123,7 @@ class Assignment:
         """By a less usual name, or as the column that holds the very reasoning between markers."""
         cells = self.unused.every(OTHER_REPLY_NAMES)
         if thought := _text(self.cells.get("reasoning")).strip():
+            cells = list(filter(_text, cells))
             texts = (Cell(*item) for item in self.unused.rest.items() if isinstance(item[1], str))
             cells += (
                 c for c in texts if thought in c.value and split_reasoning(c.value).reasoning == thought
@@ -183,8 +184,11 @@ class Assignment:
             return all(o in text for o in options) if options else len(_OPTION_LINE.findall(text)) > 1
 
         asked = _asked(own)
+        # Lettered lines before the question are instructions or examples.
         fuller = (
-            cell for cell in rivals if _spaced(asked) in _spaced(text := _asked(cell)) and has_options(text)
+            cell
+            for cell in rivals
+            if _spaced(asked) in _spaced(text := _asked(cell)) and has_options(text.split(asked[-30:])[-1])
         )
         if asked and not has_options(asked) and (cell := next(fuller, None)):
             self._take("question", cell)
@@ -200,6 +204,17 @@ class Assignment:
             self._take("response", cell)
             rivals.remove(cell)
         text = _text(self.cells["response"])
+        chat = read_request(self.cells["messages"].value) if "messages" in self.cells else None
+        if (
+            text
+            and chat
+            and chat.reply
+            and chat.reply.reasoning not in text + _text(self.cells.get("reasoning"))
+        ):
+            self.notes.append(
+                f"{self.cells['messages'].column} ends in another reply than {own.column}, which is the one "
+                f"taken; for the other, import into a new workspace with {map_option('response', '')}"
+            )
         # A short text beside a long one is the answer that was extracted from it.
         shortest = min(len(text), _LONGEST_EXTRACT)
         longer = [cell for cell in rivals if len(_text(cell)) >= shortest]

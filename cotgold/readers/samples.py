@@ -67,7 +67,7 @@ def _pair(thought: Cell, said: Cell, notes: list[str]) -> ModelOutput:
         reply = read_replies(said.value, said.column)[0]
         return replace(reply, reasoning=reasoning, marking="none", withheld=False)
     reply = ModelOutput(reasoning, without_token_marks(as_text(said)))
-    calls = calls_in_text(reply.text)
+    calls = calls_in_text(reply.text if reasoning in reply.text else f"{reasoning}\n{reply.text}")
     if opens_with_marker(reasoning) and name_key(thought.column) == "reasoning":
         notes.append(
             f"{thought.column} starts with a marker and is kept whole, as offsets hang on it; to split it, "

@@ -123,6 +123,19 @@ def test_the_question_is_the_text_with_the_options(load, columns):
     assert load(columns | {"response": TAGGED}).trace.question == "Which?\nA. 4\nB. 7"
 
 
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"prompt": f"A. Be brief.\nB. Be right.\n{Q}"},
+        {"raw_response": {"id": 1}},
+        {"meta": {"generator": "v2"}},
+    ],
+)
+def test_columns_that_only_look_like_a_field_change_no_id(load, more):
+    plain = {"question": Q, "reasoning": T}
+    assert load(plain | more).trace.id == load(plain).trace.id
+
+
 def test_the_reply_is_the_column_with_the_reasoning(load):
     imported = load({"question": Q, "response": A, "raw_output": TAGGED, "model": "m", "gold": A})
     assert (imported.values("reasoning", "response"), imported.warnings) == ([(T, A)], "")
@@ -198,6 +211,7 @@ def test_map_through_a_list_gives_each_sample_its_own_columns(load):
     assert imported.traces[0].metadata == {"source_id": "q1", "samples.answer": "1"}
 
 
+CHAT = [{"role": "user", "content": Q}, {"role": "assistant", "content": TAGGED}]
 WIDE = {f"a_column_with_a_long_name_{n}": n for n in range(30)}
 RIGHT = {"question": Q, "reasoning": T, "response": A}
 # A file, the options first given, and the fields of its first trace once the first advice is followed.
@@ -216,6 +230,11 @@ ADVISED = {
     "a reply under another name": ([{"question": Q, "reasoning": T, "final text": A}], "", RIGHT),
     "two questions": ([{"question": "Sums", "prompt": Q, "response": TAGGED}], "", RIGHT),
     "two replies": ([{"question": Q, "response": "<think>No.</think>1", "output": TAGGED}], "", RIGHT),
+    "a reply beside a chat's": (
+        [{"messages": CHAT, "response": "<think>No.</think>1", "gold": A}],
+        "",
+        RIGHT,
+    ),
     "two references": ([RIGHT | {"gold": "7", "target": A}], "", {"reference": A}),
     "a reference inside": ([RIGHT | {"item": {"truth": A}}], "", {"reference": A}),
     "a list of answers": ([RIGHT | {"answer": ["7", A]}], "", {"references": ("7", A)}),

@@ -71,6 +71,12 @@ def test_calls_are_kept_with_their_results(load, way):
     assert "the judge does not see them" in imported.warnings
 
 
+def test_calls_in_a_column_of_reasoning(load):
+    reasoning = f"{T}<tool_call>{WRITTEN}</tool_call><tool_response>{A}</tool_response>"
+    trace = load({"question": Q, "reasoning": reasoning, "response": A}).trace
+    assert trace.metadata["tool_calls"] == [{"name": "times", "arguments": ARGUMENTS, "result": A}]
+
+
 def test_a_harmony_transcript(load):
     text = f"<|start|>user<|message|>{Q}<|end|><|start|>assistant<|channel|>analysis<|message|>{T}<|end|>"
     text += (
