@@ -4,7 +4,9 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -85,7 +87,9 @@ def import_command(
 ) -> None:
     """Store traces. Importing again changes nothing."""
     show = _printer("trace", as_json)
-    with reporting_unusable(show), opened(workspace) as space:
+    # A preview neither creates nor upgrades the user's workspace.
+    folder = TemporaryDirectory() if preview else nullcontext(workspace)
+    with reporting_unusable(show), folder as name, opened(Path(name) if name else None) as space:
         report = space.import_traces(*sources, **options(context, columns=parse_columns(columns)))
     show(report)
     if report.skipped:

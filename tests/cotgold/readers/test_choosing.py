@@ -291,7 +291,8 @@ def test_a_preview_shows_what_would_be_stored_and_stores_nothing(cli, store, tmp
     rows = [{"question": f"{n}. {Q}", "output": f"<think>{T * 30}</think>{A}", "gold": A} for n in range(5)]
     path = write_lines(tmp_path / "t.jsonl", [*rows, {"question": Q}])
     shown, report = cli("import", path, "--preview"), cli("import", path, "--preview", "--json").json
-    assert not store.trace_ids()
+    cli("import", path, "--preview", "-w", tmp_path / "new")
+    assert not store.trace_ids() and not (tmp_path / "new").exists()
     assert (shown.code, report["stored"], report["skipped"]) == (1, 0, 1)
     assert "reference from gold" in shown.out and "5 traces can be read" in shown.out
     assert re.search(r"reasoning: +Six sevens .* \[430 more characters\] .* make 42\.\n", shown.out)
