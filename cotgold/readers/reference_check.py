@@ -67,7 +67,9 @@ class ReferenceCheck:
         tallies = self._tallies[shape].setdefault(path, defaultdict(Counter))
         for column, value in (cell for cell in draft.candidates if not is_blank(cell.value)):
             reference = str(value).removesuffix(".0").rpartition("\n#### ")[2]
-            trace = Trace.model_construct(id="", question=draft.fields["question"], reference=reference)
+            trace = Trace.model_construct(
+                question=draft.fields["question"], reasoning="", reference=reference
+            )
             outcome = check_answer(trace, text).verdict, grade
             tallies[column][outcome] += 1
             self._pooled[shape][column][outcome] += 1
