@@ -43,7 +43,10 @@ def graded(own_column, wrong=(0, 1, 2), reply="It is \\boxed{{{}}}.", **true_col
     return rows
 
 
-@pytest.mark.parametrize("reply", ["It is \\boxed{{{}}}.", "The answer is {}.", "So I get {} in all.", "{}"])
+@pytest.mark.parametrize(
+    "reply",
+    ["It is \\boxed{{{}}}.", "The answer is {}.", "So I get {} in all.", "{}", "It is {}.0. Ask me more!"],
+)
 def test_the_models_own_answer_is_not_its_reference(load, reply):
     imported = load(*graded("answer", reply=reply))
     assert imported.values("reference") == [None] * 10
@@ -61,6 +64,10 @@ def test_files_of_one_record_share_their_evidence(load, save, tmp_path):
 @pytest.mark.parametrize(("own", "true"), [("answer", "label"), ("answer", "solution"), ("gold", "target")])
 def test_the_column_that_agrees_with_the_grades_is_the_reference(load, own, true):
     assert load(*graded(own, **{true: True})).values("reference") == [str(n + 100) for n in range(10)]
+
+
+def test_beside_own_answers_another_column_is_suggested(load):
+    assert "if truth holds it" in load(*graded("answer", truth=True)).warnings
 
 
 def test_with_no_reply_the_own_answer_is_the_reply(load):
@@ -83,7 +90,25 @@ def test_a_reference_that_is_plainly_wrong_stops_the_import(load):
 def test_one_grade_that_disagrees_only_warns(load):
     imported = load(*graded("ground_truth", wrong=[4]))
     assert len(imported.traces) == 10
-    assert "check that it is the correct answer" in imported.warnings
+    assert "replies that is_correct calls wrong state it" in imported.warnings
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"), [("Answer: Yes", "yes"), ("\\boxed{11,000}", 11000), ("\\boxed{\\frac12}", "1/2")]
+)
+def test_an_own_answer_is_known_in_another_spelling_and_beside_replies_with_none(load, reply, answer):
+    said = {"question": Q, "response": f"<think>{T}</think>{reply}", "answer": answer}
+    silent = said | {"response": f"<think>{T}</think>I give up.", "answer": "[invalid]"}
+    imported = load(*(row | {"metrics": {"correct": False}} for row in [said] * 4 + [silent]))
+    assert imported.values("reference") == [None] * 5
+
+
+@pytest.mark.parametrize("column", ["answer", "ground_truth"])
+def test_a_reference_that_a_reply_contradicts_outlasts_a_weak_grader(load, column):
+    rows = [row | {"is_correct": n > 5} for n, row in enumerate(graded("pred", [0], **{column: True}))]
+    imported = load(*rows)
+    assert imported.values("reference") == [str(n + 100) for n in range(10)]
+    assert "calls wrong state it" in imported.warnings
 
 
 @pytest.mark.parametrize(
@@ -96,6 +121,19 @@ def test_one_grade_that_disagrees_only_warns(load):
 )
 def test_the_question_is_the_text_with_the_options(load, columns):
     assert load(columns | {"response": TAGGED}).trace.question == "Which?\nA. 4\nB. 7"
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"prompt": f"A. Be brief.\nB. Be right.\n{Q}"},
+        {"raw_response": {"id": 1}},
+        {"meta": {"generator": "v2"}},
+    ],
+)
+def test_columns_that_only_look_like_a_field_change_no_id(load, more):
+    plain = {"question": Q, "reasoning": T}
+    assert load(plain | more).trace.id == load(plain).trace.id
 
 
 def test_the_reply_is_the_column_with_the_reasoning(load):
@@ -144,6 +182,12 @@ def test_numbers_of_a_semicolon_table_are_right_in_either_spelling(load, save):
         ({"answer": A, "answer_aliases": []}, (A,)),
         ({"answer": "41", "golden_answers": [A]}, (A,)),
         ({"target": [6, 7]}, ("[6, 7]",)),
+        ({"targets": ["7", A]}, ("7", A)),
+        ({"gold": "41", "targets": ["7", A]}, ("41",)),
+        ({"answer": A, "targets": None}, (A,)),
+        ({"answer": A, "targets": [{"reader": "pupils"}]}, (A,)),
+        ({"answer": A, "metadata": {"target": "pupils"}}, (A,)),
+        ({"metadata": {"target": A}}, (A,)),
     ],
 )
 def test_lists_of_accepted_answers(load, columns, accepted):
@@ -167,6 +211,7 @@ def test_map_through_a_list_gives_each_sample_its_own_columns(load):
     assert imported.traces[0].metadata == {"source_id": "q1", "samples.answer": "1"}
 
 
+CHAT = [{"role": "user", "content": Q}, {"role": "assistant", "content": TAGGED}]
 WIDE = {f"a_column_with_a_long_name_{n}": n for n in range(30)}
 RIGHT = {"question": Q, "reasoning": T, "response": A}
 # A file, the options first given, and the fields of its first trace once the first advice is followed.
@@ -185,9 +230,17 @@ ADVISED = {
     "a reply under another name": ([{"question": Q, "reasoning": T, "final text": A}], "", RIGHT),
     "two questions": ([{"question": "Sums", "prompt": Q, "response": TAGGED}], "", RIGHT),
     "two replies": ([{"question": Q, "response": "<think>No.</think>1", "output": TAGGED}], "", RIGHT),
+    "a reply beside a chat's": (
+        [{"messages": CHAT, "response": "<think>No.</think>1", "gold": A}],
+        "",
+        RIGHT,
+    ),
     "two references": ([RIGHT | {"gold": "7", "target": A}], "", {"reference": A}),
     "a reference inside": ([RIGHT | {"item": {"truth": A}}], "", {"reference": A}),
     "a list of answers": ([RIGHT | {"answer": ["7", A]}], "", {"references": ("7", A)}),
+    "a list that is needed whole": ([RIGHT | {"target": ["6", "7"]}], "", {"references": ('["6", "7"]',)}),
+    "an answer beside a vague name": ([RIGHT | {"expected": "integer", "answer": A}], "", {"reference": A}),
+    "an empty reference beside an answer": ([RIGHT | {"gold": None, "answer": A}], "", {"reference": A}),
     "a model under another name": ([RIGHT | {"gold": A, "llm": "m"}], "", {"model": "m"}),
     "own answers as the reference": (graded("gold"), "", {"reference": None}),
     "own answers with no grade": (
@@ -238,7 +291,8 @@ def test_a_preview_shows_what_would_be_stored_and_stores_nothing(cli, store, tmp
     rows = [{"question": f"{n}. {Q}", "output": f"<think>{T * 30}</think>{A}", "gold": A} for n in range(5)]
     path = write_lines(tmp_path / "t.jsonl", [*rows, {"question": Q}])
     shown, report = cli("import", path, "--preview"), cli("import", path, "--preview", "--json").json
-    assert not store.trace_ids()
+    cli("import", path, "--preview", "-w", tmp_path / "new")
+    assert not store.trace_ids() and not (tmp_path / "new").exists()
     assert (shown.code, report["stored"], report["skipped"]) == (1, 0, 1)
     assert "reference from gold" in shown.out and "5 traces can be read" in shown.out
     assert re.search(r"reasoning: +Six sevens .* \[430 more characters\] .* make 42\.\n", shown.out)
