@@ -34,6 +34,7 @@ def find_faults(annotation: Annotation, reasoning: str) -> list[Fault]:
         *_label_faults(annotation),
         *(_link_faults(annotation) if "links" in annotation.layers else ()),
         *(_path_faults(annotation) if "path" in annotation.layers else ()),
+        *(_unfinished(annotation) if annotation.audit else ()),
     ]
 
 
@@ -122,6 +123,16 @@ def _link_faults(annotation: Annotation) -> Iterator[Fault]:
             yield Fault(f"links.{i}.kind", message, span)
         if link.target != "question" and link.target >= link.source:
             yield Fault(f"links.{i}", "does not point backwards; link to an earlier node", span)
+
+
+def _unfinished(annotation: Annotation) -> Iterator[Fault]:
+    """What a person left open in an audit. Filling it in for them would raise agreement with the judge."""
+    if annotation.final_verdict is None:
+        yield Fault("final_verdict", "is missing; give correct, incorrect or undecided")
+    if not {"boundaries", "labels", "links"} & set(annotation.layers):
+        for i, node in enumerate(annotation.nodes):
+            if not node.answer and i not in annotation.path:
+                yield Fault(f"nodes.{i}", "has no verdict and is off the path; mark it", _span(annotation, i))
 
 
 def _path_faults(annotation: Annotation) -> Iterator[Fault]:
