@@ -1,5 +1,6 @@
 """Everything that makes a person's annotation invalid, at once, and in the words of their screen."""
 
+import logging
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -7,9 +8,13 @@ from annotate.differences import span_of
 from annotate.regions import quote
 from annotate.tasks import Note
 from annotate.vocabulary import UNTYPED
-from schemas.annotation import Annotation
+from schemas.annotation import GOLD, Annotation, Link
+from schemas.corpus import Corpus
 from schemas.taxonomy import LINK_KINDS_OF, Label
 from schemas.validity import find_faults, find_warnings
+from schemas.wording import counted
+
+log = logging.getLogger("cotgold")
 
 
 def explain_faults(annotation: Annotation, text: str) -> list[Note]:
@@ -17,28 +22,54 @@ def explain_faults(annotation: Annotation, text: str) -> list[Note]:
     faults = find_faults(annotation, text)
     if not faults:
         return []
-    if not annotation.nodes:
+    if not annotation.nodes and "boundaries" in annotation.layers:
         return [Note(message="Nothing is marked. Label the trace, or skip it.")]
     notes = [*_spans(annotation, text), *_labels(annotation), *_links(annotation), *_path(annotation)]
-    notes = notes or [Note(message=fault.message, span=fault.span) for fault in faults]
-    return sorted(notes, key=lambda note: note.span or (0, 0))
+    notes = sorted([*notes, *_unmarked(annotation)], key=lambda note: note.span or (0, 0))
+    if annotation.final_verdict is None:
+        notes.append(Note(message="The final verdict is missing. Give it below the trace."))
+    return notes or [Note(message=fault.message, span=fault.span) for fault in faults]
 
 
 def departures(annotation: Annotation) -> list[Note]:
     """From the guide. They leave the annotation valid, and are for the lead to see."""
     nodes = annotation.nodes
     notes = [Note(message=warning.message, span=warning.span) for warning in find_warnings(annotation)]
-    for link in annotation.links:
-        source = nodes[link.source]
-        if link.kind != UNTYPED and link.kind not in LINK_KINDS_OF.get(source.label or "", ()):
-            notes.append(
-                Note(message=f"a {link.kind} link does not fit this node's label", span=span_of(source))
-            )
+    for link in _contradicting(annotation):
+        message = f"a {link.kind} link does not fit this node's label"
+        notes.append(Note(message=message, span=span_of(nodes[link.source])))
     if not annotation.path and "path" in annotation.layers and any(node.answer for node in nodes):
         notes.append(Note(message="there is an answer node but no path"))
     for passed in [nodes[i] for i in annotation.path[:-1] if nodes[i].answer == "correct"][:1]:
         notes.append(Note(message="the path goes on past a correct answer node", span=span_of(passed)))
     return sorted(notes, key=lambda note: note.span or (0, 0))
+
+
+def _contradicting(annotation: Annotation) -> Iterator[Link]:
+    for link in annotation.links:
+        if link.kind not in (UNTYPED, *LINK_KINDS_OF.get(annotation.nodes[link.source].label or "", ())):
+            yield link
+
+
+def warn_of_contradicting_links(corpus: Corpus) -> None:
+    """Version 0.1.0 stored a judge's link as it was, also on a node that the person had relabelled."""
+    found = [
+        f"{annotation.annotator}, {annotation.trace_id}: node {link.source + 1} is "
+        f"{annotation.nodes[link.source].label} and {link.kind}"
+        for rater in corpus.raters()
+        if rater.kind == "human" and rater.name != GOLD
+        for annotation in corpus.annotations(rater.name)
+        if annotation.audit and not annotation.audit.practice
+        for link in _contradicting(annotation)
+    ]
+    if found:
+        log.warning(
+            "Work pulled earlier has %s against its node's label, and this work counts for gold. Have each "
+            "person open the task from their project's list, check the node and press Update. Then pull "
+            "again.\n  %s",
+            counted(len(found), "link"),
+            "\n  ".join(found),
+        )
 
 
 def _spans(annotation: Annotation, text: str) -> Iterator[Note]:
@@ -69,13 +100,22 @@ def _labels(annotation: Annotation) -> Iterator[Note]:
 def _links(annotation: Annotation) -> Iterator[Note]:
     for link in annotation.links:
         source = annotation.nodes[link.source]
-        if link.kind == UNTYPED:
+        if link.kind == UNTYPED and source.label:
             remedy = (
-                "Choose confirms or refutes, under Relations."
-                if source.label == Label.VERIFICATION
-                else "Its label implies none: change the label, or delete the link."
+                "Its label implies none: change the label, or delete the link."
+                if source.label != Label.VERIFICATION
+                else "It went to the question: link it again, as confirms or refutes."
+                if link.target == "question"
+                else "Choose confirms or refutes."
             )
             yield Note(message=f"The link from this node needs one type. {remedy}", span=span_of(source))
+
+
+def _unmarked(annotation: Annotation) -> Iterator[Note]:
+    for i, node in enumerate(annotation.nodes if "boundaries" not in annotation.layers else ()):
+        if not node.answer and i not in annotation.path:
+            message = "This mark has no verdict and is off the SEP. Give it one of them, or delete it."
+            yield Note(message=message, span=span_of(node))
 
 
 def _path(annotation: Annotation) -> Iterator[Note]:

@@ -45,7 +45,7 @@ def to_result(annotation: Annotation, text: str) -> list[Item]:
     arrows: dict[tuple[int, int], list[str]] = {}
     for link in annotation.links:
         if link.target == "question":
-            to_question.setdefault(link.source, []).append(link.kind)
+            to_question.setdefault(link.source, []).extend({link.kind} & _KINDS)
         elif link.source in shown and link.target in shown:
             arrows.setdefault((link.source, link.target), []).extend({link.kind} & _KINDS)
     plain = names.UNLABELLED if "labels" in annotation.layers else names.NODE

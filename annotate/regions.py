@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import pairwise
+
+from schemas.annotation import Annotation
 
 _INSIDE_WORD = re.compile(r"[A-Za-zÀ-ÖØ-öø-ɏЀ-ӿ]{2}|[0-9]{2}")
 _QUOTE_CHARS = 60
@@ -26,6 +27,7 @@ class Region:
     def absorb(self, other: "Region") -> None:
         self.ids += other.ids
         self.end = max(self.end, other.end)
+        self.on_path = self.on_path or other.on_path
         self.sublabel = self.sublabel or other.sublabel
         self.answer = other.answer or self.answer
         self.to_question += [kind for kind in other.to_question if kind not in self.to_question]
@@ -39,10 +41,11 @@ def quote(text: str, start: int, end: int, limit: int = _QUOTE_CHARS) -> str:
 class Mender:
     """Mends a list of regions and logs each slip. Edges that came with the pre-label are no slips."""
 
-    def __init__(self, text: str, given: Collection[tuple[int, int]], log: list[str]) -> None:
+    def __init__(self, text: str, prelabel: Annotation, log: list[str]) -> None:
         self._text = text
-        self._starts = {start for start, _ in given}
-        self._ends = {end for _, end in given}
+        self._starts = {node.start for node in prelabel.nodes}
+        self._ends = {node.end for node in prelabel.nodes}
+        self._path_starts = {prelabel.nodes[i].start for i in prelabel.path}
         self._log = log
 
     def mend(self, regions: list[Region], cover: bool) -> list[Region]:
@@ -134,10 +137,21 @@ class Mender:
         kept: list[Region] = []
         for region in regions:
             if region.joins and kept and not self._text[kept[-1].end : region.start].strip():
-                kept[-1].absorb(region)
+                self._merge(kept[-1], region)
             else:
                 kept.append(region)
         return kept
+
+    def _merge(self, head: Region, piece: Region) -> None:
+        # Join replaces the label that said "+SEP", so only the pre-label knows where the piece was.
+        # If the head arrived on the path and is now off it, the person has decided for the whole node.
+        if piece.start in self._path_starts and not head.on_path:
+            piece.on_path = head.start not in self._path_starts
+            done = "put a node on the SEP, as" if piece.on_path else "left a node off the SEP, though"
+            self._say(f"{done} the piece joined to it was on it", head.start, piece.end)
+        if head.answer and piece.answer and head.answer != piece.answer:
+            self._say(f"kept the later verdict of a joined node, {piece.answer}", head.start, piece.end)
+        head.absorb(piece)
 
 
 def _is_copy(one: Region, other: Region) -> bool:

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, get_args
 
 from annotate import vocabulary as names
-from annotate.differences import restrict, span_of
 from annotate.regions import Mender, Region, quote
 from schemas.annotation import Annotation, Link, Node
 from schemas.record import Record, Text
-from schemas.taxonomy import LINK_KINDS_OF, PathEnd, Verdict
+from schemas.taxonomy import LINK_KINDS_OF, Layer, PathEnd, Verdict
+from schemas.wording import counted
 
 _LABELS = {short: label for label, short in names.SHORT_NAMES.items()}
 _VERDICTS = get_args(Verdict)
@@ -53,8 +53,11 @@ def read_result(items: Sequence[Item], text: str, prelabel: Annotation, annotato
     """`prelabel` is what the task opened with. It says which layers were asked for."""
     log: list[str] = []
     layers = prelabel.layers
-    mender = Mender(text, [span_of(node) for node in prelabel.nodes], log)
-    regions = mender.mend(_regions(items, log), cover="boundaries" in layers)
+    regions = Mender(text, prelabel, log).mend(_regions(items, log), cover="boundaries" in layers)
+    links = _Linker(regions, text, prelabel, log).links(items)
+    log += _drop_unasked(regions, layers, text)
+    if links and "links" not in layers:
+        log.append(f"dropped {counted(len(links), 'link')}, since the task asks for none")
     whole = {item.from_name: item.value for item in items if item.value.start is None}
     chosen = {name: value.choices for name, value in whole.items()}
     path = tuple(i for i, region in enumerate(regions) if region.on_path)
@@ -67,15 +70,27 @@ def read_result(items: Sequence[Item], text: str, prelabel: Annotation, annotato
         annotator=annotator,
         annotator_kind="human",
         nodes=tuple(nodes),
-        links=_Linker(regions, text, prelabel, log).links(items) if "links" in layers else (),
+        links=links if "links" in layers else (),
         path=path,
         path_ends_at=_path_end(nodes[path[-1]], in_reply) if path else None,
         final_verdict=_verdict(chosen.get(names.FINAL_VERDICT, ())),
+        layers=layers,
+        metadata={names.SCREEN: names.LIVE if names.LIVE in chosen.get(names.SCREEN, ()) else names.PLAIN},
     )
     said = whole[names.COMMENT].text if names.COMMENT in whole else None
     comment = "\n".join(map(str, said if isinstance(said, list) else [said or ""])).strip()
     flags = tuple(flag for flag in names.FLAG_NAMES if flag in chosen.get(names.FLAGS, ()))
-    return Marks(restrict(annotation, layers), tuple(log), flags, comment or None)
+    return Marks(annotation, tuple(log), flags, comment or None)
+
+
+def _drop_unasked(regions: Sequence[Region], layers: Sequence[Layer], text: str) -> Iterator[str]:
+    """The plain screen hides the controls of a layer that is not asked for, but their keys still work."""
+    for region in regions:
+        for field, layer in (("label", "labels"), ("sublabel", "sublabels")):
+            if layer not in layers and (mark := getattr(region, field)):
+                setattr(region, field, None)
+                where = quote(text, region.start, region.end)
+                yield f"dropped {mark}, which the task does not ask for: {where}"
 
 
 def _verdict(choices: Sequence[str | None]) -> Any:
@@ -140,12 +155,27 @@ class _Linker:
         found = [link for item in items if item.type == "relation" for link in self._arrow(item)]
         for i, region in enumerate(self._regions):
             found += [Link(source=i, kind=kind, target="question") for kind in region.to_question]
+        found = [fitted for link in found for fitted in self._fit(link)]
         unique = list(dict.fromkeys(found))
         if len(unique) < len(found):
             self._log.append("dropped a link that was drawn twice")
         if all(self._place(link) is not None for link in unique):
             return tuple(sorted(unique, key=lambda link: self._place(link) or 0))
         return tuple(sorted(unique, key=lambda link: (link.source, str(link.target), link.kind)))
+
+    def _fit(self, link: Link) -> Iterator[Link]:
+        """A link follows its node's label. Whether a check confirms or refutes, only the person can say."""
+        label = self._regions[link.source].label
+        kinds = LINK_KINDS_OF.get(label or "", ())
+        if label is None or link.kind in (*kinds, names.UNTYPED):
+            yield link
+        elif not kinds:
+            self._say(f"dropped a {link.kind} link, since {label} has no links", link.source)
+        elif len(kinds) == 1:
+            self._say(f"made a {link.kind} link {kinds[0]}, to fit its node's label", link.source)
+            yield link.model_copy(update={"kind": str(kinds[0])})
+        else:
+            yield link.model_copy(update={"kind": names.UNTYPED})
 
     def _place(self, link: Link) -> int | None:
         target = link.target if link.target == "question" else self._regions[link.target].start

@@ -29,7 +29,7 @@ def labelling_config() -> str:
         .from_string(_source("config.xml"))
         .render(
             names=vocabulary,
-            style=_source("screen.css"),
+            style=_source("screen.css") + _source("math.css"),
             labels=[
                 (short, label, LABEL_COLOURS[label], _pale(LABEL_COLOURS[label]))
                 for label, short in vocabulary.SHORT_NAMES.items()

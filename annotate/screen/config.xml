@@ -1,4 +1,6 @@
 {% macro twins(short) %}{{ short }},{{ short }}{{ names.SEP }}{% endmacro %}
+{# A choice without a key is given a plain letter, so those that must have none get a chord that nobody presses. #}
+{% macro no_key(letter) %}ctrl+alt+shift+{{ letter }}{% endmacro %}
 <View className="screen">
   <Style>{{ style }}</Style>
   <Relations choice="single">
@@ -37,12 +39,12 @@
         <Choices name="{{ names.SUBLABEL }}" toName="{{ names.TEXT }}" perRegion="true" showInline="true" choice="single"
                  visibleWhen="region-selected" whenTagName="{{ names.LABELS }}" whenLabelValue="{{ twins('Inference') }}">
           {% for sublabel, key in sublabels %}
-          <Choice value="{{ sublabel }}" html="{{ sublabel.split('-')[0] }}" hotkey="{{ key }}"/>
+          <Choice value="{{ sublabel }}" html="{{ sublabel.split('-')[0] }} [{{ key }}]" hotkey="{{ key }},shift+{{ key }}"/>
           {% endfor %}
         </Choices>
         <Choices name="{{ names.CHECK_SUBLABEL }}" toName="{{ names.TEXT }}" perRegion="true" showInline="true" choice="single"
                  visibleWhen="region-selected" whenTagName="{{ names.LABELS }}" whenLabelValue="{{ twins('Verification') }}">
-          <Choice value="{{ test_case }}" hotkey="k"/>
+          <Choice value="{{ test_case }}" html="Test [k]" hotkey="k,shift+k"/>
         </Choices>
       </View>
     </View>
@@ -54,28 +56,33 @@
         <Text name="{{ names.TEXT }}" value="$cot" showLabels="true" saveTextResult="yes" granularity="symbol"/>
       </View>
       <View className="closing">
+        {# Not `required`: after Label Studio has refused a Submit, it saves no more drafts. #}
         <View className="row final">
-          <Choices name="{{ names.FINAL_VERDICT }}" toName="{{ names.TEXT }}" showInline="true" choice="single-radio" required="true"
-                   requiredMessage="Give the final verdict, below the trace.">
-            <Choice value="correct" hotkey="shift+c"/>
-            <Choice value="incorrect" hotkey="shift+x"/>
-            <Choice value="undecided" hotkey="shift+v"/>
+          <Choices name="{{ names.FINAL_VERDICT }}" toName="{{ names.TEXT }}" showInline="true" choice="single-radio">
+            <Choice value="correct" hotkey="{{ no_key('c') }}"/>
+            <Choice value="incorrect" hotkey="{{ no_key('x') }}"/>
+            <Choice value="undecided" hotkey="{{ no_key('v') }}"/>
           </Choices>
         </View>
         <View className="row path-end">
           <Choices name="{{ names.PATH_END }}" toName="{{ names.TEXT }}" showInline="true" choice="multiple">
-            <Choice value="The path ends in the reply" alias="{{ names.IN_REPLY }}" hotkey="shift+r"/>
+            <Choice value="The path ends in the reply" alias="{{ names.IN_REPLY }}" hotkey="{{ no_key('r') }}"/>
           </Choices>
         </View>
         <View className="row flags">
           <Choices name="{{ names.FLAGS }}" toName="{{ names.TEXT }}" showInline="true" choice="multiple">
             {% for flag, wording in names.FLAG_NAMES.items() %}
-            <Choice value="{{ wording }}" alias="{{ flag }}" hotkey="shift+{{ 'tw'[loop.index0] }}"/>
+            <Choice value="{{ wording }}" alias="{{ flag }}" hotkey="{{ no_key('tw'[loop.index0]) }}"/>
             {% endfor %}
           </Choices>
         </View>
         <TextArea name="{{ names.COMMENT }}" toName="{{ names.TEXT }}" rows="2" maxSubmissions="1" editable="true"
-                  showSubmitButton="false" placeholder="A comment for the lead, if you have one"/>
+                  showSubmitButton="true" placeholder="A comment for the lead, if you have one. Press Add to keep it."/>
+        <View className="unseen">
+          <Choices name="{{ names.SCREEN }}" toName="{{ names.TEXT }}">
+            <Choice value="{{ names.LIVE }}" hotkey="{{ no_key('l') }}"/>
+          </Choices>
+        </View>
       </View>
     </View>
     <View className="side">

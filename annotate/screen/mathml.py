@@ -20,7 +20,7 @@ def _fragment(fragment: formulas.Fragment) -> str:
     if kind == "text":
         return escape(source)
     if tree := kind != "code" and formulas.to_tree(latex):
-        return f"<math>{_element(tree)}</math>"
+        return f'<math display="{kind}">{_element(tree)}</math>'
     # A block keeps its fences. Without them, its language would read as a line of code.
     return f"<code>{escape(source if source.startswith('```') else source.strip('`'))}</code>"
 

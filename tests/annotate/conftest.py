@@ -6,9 +6,11 @@ import pytest
 
 from annotate.audit import projects
 from annotate.studio.accounts import LEAD_EMAIL
+from tests.annotate.editor import Editor
 from tests.annotate.servers import Api, RunningStudio
 from tests.annotate.stand_in import URL, StandInApi, StandInServer
 from tests.annotate.team import Team
+from tests.support import new_page
 
 
 @pytest.fixture(scope="session")
@@ -70,3 +72,23 @@ def stand_in(monkeypatch):
 @pytest.fixture
 def stand_in_team(cli, stand_in):
     return Team(cli, lambda queue: StandInApi(stand_in, queue["email"]), StandInApi(stand_in, LEAD_EMAIL))
+
+
+@pytest.fixture
+def open_queue(browser, studio):
+    """Signs in to a queue. The page gets the live screen's script only if `screen` is that screen."""
+    pages = []
+
+    def open(queue, screen=Editor):
+        pages.append(new_page(browser))
+        if screen is Editor:
+            pages[-1].route("**/cotgold/live.js", lambda route: route.abort())
+        lead = (LEAD_EMAIL, studio.accounts.passwords[LEAD_EMAIL])
+        return screen(
+            pages[-1], queue["link"], *((queue["email"], queue["password"]) if queue["email"] else lead)
+        )
+
+    yield open
+    for page in pages:
+        page.context.close()
+        assert [url for url in page.blocked if "heidi-tips" not in url] == []

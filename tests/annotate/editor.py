@@ -88,6 +88,10 @@ class Editor:
         self.select(number)
         self.press(*keys, "Escape")
 
+    def tick(self, row, choice):
+        self.page.locator(f".closing .{row}").get_by_text(choice).first.click()
+        self.settle()
+
     def link_to(self, source, target):
         self.select(source)
         self.press("Alt+r")

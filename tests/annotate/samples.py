@@ -5,7 +5,7 @@ import copy
 from annotate.prelabels import to_result
 from annotate.results import Item, read_result
 from schemas.annotation import Annotation, Link, Node
-from schemas.provenance import JudgeInfo, Judging
+from schemas.provenance import Audit, JudgeInfo, Judging
 from schemas.taxonomy import Label, Sublabel
 from schemas.trace import Trace
 from tests.support import LETTERS
@@ -107,6 +107,15 @@ def edited(result, region, **value):
     result = copy.deepcopy(result)
     next(item for item in result if item.get("id") == region)["value"].update(value)
     return result
+
+
+def arrow(tail, head, *kinds, direction="right"):
+    return {"type": "relation", "from_id": tail, "to_id": head, "direction": direction, "labels": list(kinds)}
+
+
+def audited(annotation):
+    """As `pull` stores it."""
+    return annotation.model_copy(update={"audit": Audit(condition="assisted")})
 
 
 def read(result, text=TEXT, prelabel=None):

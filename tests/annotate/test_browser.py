@@ -1,37 +1,18 @@
-"""Real Label Studio in Chromium. The annotators are scripts."""
+"""The plain screen, in real Label Studio and Chromium. The annotators are scripts."""
 
 import datasets
 import pytest
 from playwright.sync_api import expect
 
 from annotate.gold import find_gold
-from annotate.studio.accounts import LEAD_EMAIL
 from cotgold.store import Store
 from judger.metrics import non_space
 from schemas.annotation import Link, Node
 from schemas.taxonomy import Label
-from tests.annotate.editor import PATIENCE, Editor
+from tests.annotate.editor import PATIENCE
 from tests.annotate.samples import SENTENCES, SPANS, TEXT, content, fill, marks, square
-from tests.support import new_page
 
 pytestmark = pytest.mark.xdist_group("studio")
-
-
-@pytest.fixture
-def open_queue(browser, studio):
-    pages = []
-
-    def open(queue):
-        pages.append(new_page(browser))
-        lead = (LEAD_EMAIL, studio.accounts.passwords[LEAD_EMAIL])
-        return Editor(
-            pages[-1], queue["link"], *((queue["email"], queue["password"]) if queue["email"] else lead)
-        )
-
-    yield open
-    for page in pages:
-        page.context.close()
-        assert [url for url in page.blocked if "heidi-tips" not in url] == []
 
 
 def test_one_person_corrects_a_task_and_the_release_holds_it(cli, studio, open_queue, tmp_path, monkeypatch):
@@ -70,7 +51,7 @@ def test_one_person_corrects_a_task_and_the_release_holds_it(cli, studio, open_q
     links = [Link(source=3, kind="refutes", target=2), Link(source=4, kind="repeats", target=0)]
     assert content(mine) == content(marks(nodes=nodes, links=links, path=(0, 2)))
     assert (mine.audit.condition, mine.audit.seeded_by, mine.audit.mended) == ("assisted", "local", ())
-    assert mine.audit.seconds > 0
+    assert mine.audit.seconds > 0 and mine.metadata == {"screen": "plain"}
 
     figures = cli("agree", "lead", "local", "--json").json["pooled"]
     relabelled, repathed = non_space("So again" + SENTENCES[5]), non_space(SENTENCES[0] + SENTENCES[1])
@@ -98,9 +79,10 @@ def label_blind(editor, fifth):
     assert (editor.kind, set(editor.tags)) == ("blind", {"?"})
     assert "as they arrived" not in editor.side and editor.page.locator("svg.graph").count() == 0
     editor.select(1)
-    for keys in (["1"], ["j"], ["Shift+2", "t", "c"], ["3"], fifth):
+    for keys in (["1"], ["j"], ["Shift+2", "Shift+T", "c"], ["3"], fifth):
         editor.press(*keys, "Alt+.")
-    editor.press("9", "c", "Escape", "Shift+C")
+    editor.press("9", "c", "Escape")
+    editor.tick("final", "correct")
 
 
 def test_a_campaign_ends_with_the_expected_gold(annotate, store, open_queue):
@@ -175,11 +157,7 @@ def test_awkward_text_stays_text_and_in_place(annotate, store, open_queue):
     nodes = [
         n.model_copy(update={"start": a, "end": b}) for n, (a, b) in zip(marks().nodes, spans, strict=True)
     ]
-    links = [
-        *marks().links,
-        Link(source=4, kind="corrects", target=1),
-        Link(source=5, kind="repeats", target="question"),
-    ]
+    links = [*marks().links, Link(source=4, kind="repeats", target="question")]
     judged = marks(nodes=nodes, links=links, path_ends_at="reply")
     store.add_traces([trace])
     store.add_annotations([judged])
@@ -199,7 +177,8 @@ def test_awkward_text_stays_text_and_in_place(annotate, store, open_queue):
     assert page.locator(".bar").bounding_box()["height"] == height
     editor.move_edge(6, "left", text.index("words"))
     editor.new_node("7", spans[5][0], text.index(" words"))
-    editor.press("Shift+X", "Shift+W")
+    editor.tick("final", "incorrect")
+    editor.tick("flags", "The reference is wrong")
     page.get_by_role("button", name="Instructions").click()
     expect(page.get_by_text("Hard cases")).to_be_attached(timeout=PATIENCE)
     editor.press("Escape")
@@ -210,7 +189,7 @@ def test_awkward_text_stays_text_and_in_place(annotate, store, open_queue):
     nodes[1] = nodes[1].model_copy(update={"label": Label.VERIFICATION, "sublabel": None})
     last = Node(start=spans[5][0], end=text.index(" words"), label=Label.IRRELEVANT)
     assert list(mine.nodes) == [*nodes[:5], last, nodes[5].model_copy(update={"start": text.index("words")})]
-    assert set(mine.links) == {*links[:3], Link(source=6, kind="repeats", target="question")}
+    assert set(mine.links) == set(links)
     assert (mine.path_ends_at, mine.final_verdict, mine.audit.flags) == (
         "reply",
         "incorrect",
@@ -225,7 +204,7 @@ def test_a_light_blind_task_a_skip_and_a_return_that_jumps_the_queue(annotate, s
     assert editor.page.locator(".bar .lsf-label:visible").count() == 2
     editor.skip()
     editor.new_node("Shift+N", *SPANS[2])
-    editor.press("Shift+C")
+    editor.tick("final", "correct")
     editor.submit()
     pulled = annotate("pull")
     assert (pulled["skipped"], pulled["returned"]) == (1, 1)
@@ -239,3 +218,25 @@ def test_a_light_blind_task_a_skip_and_a_return_that_jumps_the_queue(annotate, s
     node = Node(start=SPANS[2][0], end=SPANS[2][1], answer="correct")
     light = marks(nodes=[node], links=[], path=(0,), layers=("answers", "path"))
     assert content(gold) == content(light)
+
+
+def test_no_key_and_no_submit_loses_work(annotate, store, open_queue):
+    question = r"$\cancel{5}$ and $$\begin{aligned} a &= 1 \\ b + c &= 2 \end{aligned}$$"
+    fill(store, 1, question=question)
+    editor = open_queue(annotate("push", "--blind", 1)["queues"][0])
+    style = "(e, name) => getComputedStyle(e)[name]"
+    assert editor.page.locator(".question .struck").evaluate(style, "textDecorationLine") == "line-through"
+    assert editor.page.locator(".question mtd").first.evaluate(style, "textAlign") == "-webkit-right"
+
+    editor.mark(1, "Shift+2", "Shift+W", "Shift+R", "Shift+T", "Shift+C", "z", "b", "m", "Control+Space")
+    editor.page.fill("textarea[name=comment]", "Half done.")
+    with editor.page.expect_response(lambda r: "draft" in r.url and "Half done." in r.request.post_data):
+        editor.page.locator(".closing").get_by_role("button", name="Add").click()
+    editor.submit()
+
+    pulled = annotate("pull")
+    assert (pulled["returned"], pulled["skipped"]) == (1, 0)
+    assert [flag["message"] for flag in pulled["flags"]] == ["comment: Half done."]
+    assert "The final verdict is missing" in pulled["faults"][-1]["message"]
+    (mine,) = store.annotations("lead", valid=False)
+    assert (mine.nodes[0].sublabel, mine.path, mine.path_ends_at) == ("Numerical-Computation", (0,), None)

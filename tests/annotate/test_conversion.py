@@ -8,14 +8,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotate import vocabulary as names
-from annotate.faults import departures, explain_faults
+from annotate.faults import departures, explain_faults, warn_of_contradicting_links
 from annotate.prelabels import blank_prelabel, judged_prelabel, to_result
 from annotate.screen.mathml import to_html, with_formula
 from schemas.annotation import Annotation, Link, Node
-from schemas.taxonomy import ALL_LAYERS, Label, LinkKind, Sublabel
+from schemas.taxonomy import ALL_LAYERS, LINK_KINDS_OF, Label, Sublabel
 from schemas.trace import Trace
 from schemas.validity import find_faults
-from tests.annotate.samples import SPANS, TEXT, content, edited, marks, read, result_of, square
+from tests.annotate.cases import CASES, assert_notes
+from tests.annotate.samples import (
+    SPANS,
+    TEXT,
+    arrow,
+    audited,
+    content,
+    edited,
+    fill,
+    marks,
+    read,
+    result_of,
+    square,
+)
 from tests.support import DATA, EXAMPLES, needs_data, read_lines
 
 
@@ -39,7 +52,7 @@ def test_real_annotations_survive(traces, labels):
     assert annotations
     for annotation in annotations:
         # With no pre-label to lean on, as if a person had drawn it all.
-        nothing = annotation.model_copy(update={"nodes": (), "links": ()})
+        nothing = annotation.model_copy(update={"nodes": (), "links": (), "path": ()})
         assert content(there_and_back(annotation, texts[annotation.trace_id], nothing)) == content(annotation)
 
 
@@ -79,7 +92,7 @@ def annotated(draw):
         Link(source=source, kind=kind, target=target)
         for source in range(len(nodes))
         for target in ["question", *range(source)]
-        for kind in LinkKind
+        for kind in LINK_KINDS_OF.get(nodes[source].label, ())
     ]
     path = sorted(draw(st.sets(st.integers(0, len(nodes) - 1))))
     own = (
@@ -89,7 +102,7 @@ def annotated(draw):
     )
     return trace, marks(
         nodes=nodes,
-        links=draw(st.lists(st.sampled_from(possible), unique=True)),
+        links=draw(st.lists(st.sampled_from(possible), unique=True)) if possible else [],
         path=path,
         path_ends_at=draw(st.sampled_from([own, "reply"])) if path else None,
         final_verdict=draw(st.sampled_from(["correct", "incorrect", "undecided"])),
@@ -116,7 +129,7 @@ def test_any_spans_give_notes_exactly_when_invalid_and_can_be_sent_back(spans, d
     for i, (start, end) in enumerate(spans):
         label = data.draw(st.sampled_from(["Join", "?", "Inference+SEP", "Verification"]))
         result = edited(result, f"n{i}", start=start, end=end, labels=[label])
-    annotation = read(result).annotation
+    annotation = audited(read(result).annotation)
     assert bool(explain_faults(annotation, TEXT)) == bool(find_faults(annotation, TEXT))
     again = to_result(annotation, TEXT)
     regions = {item["id"] for item in again if item["type"] == "labels"}
@@ -127,10 +140,6 @@ def test_a_blind_prelabel_is_cuts_and_nothing_else():
     result = to_result(blank_prelabel(square(), ALL_LAYERS), TEXT)
     assert [(item["value"]["start"], item["value"]["end"]) for item in result] == SPANS
     assert {tuple(item["value"]["labels"]) for item in result} == {("?",)}
-
-
-def arrow(tail, head, *kinds, direction="right"):
-    return {"type": "relation", "from_id": tail, "to_id": head, "direction": direction, "labels": list(kinds)}
 
 
 UNLINKED = result_of(links=marks().links[:1])
@@ -188,28 +197,35 @@ def test_a_joined_piece_hands_its_links_and_its_answer_to_the_node_before():
     assert (back.path, back.links[0]) == ((1,), Link(source=2, kind="confirms", target=1))
 
 
-FAULTS = {
-    "overlap": (edited(result_of(), "n0", end=SPANS[1][0] + 8), (SPANS[1][0], SPANS[1][0] + 8)),
-    "overlap here": (
-        [*result_of(), edited(result_of(), "n0", labels=["Summary"])[0] | {"id": "x"}],
-        SPANS[0],
-    ),
-    "in no node": ([item for item in result_of() if item.get("id") != "n0"], SPANS[0]),
-    "no label": (edited(result_of(), "n0", labels=["?"]), SPANS[0]),
-    "has no label": (edited(result_of(), "n0", labels=["Join"]), SPANS[0]),
-    "confirms or refutes": ([*result_of(links=[]), arrow("n3", "n2")], SPANS[3]),
-    "implies none": ([*result_of(), arrow("n2", "n0")], SPANS[2]),
-    "ends nowhere": (result_of(path=(1, 2, 3)), SPANS[3]),
-    "Nothing is marked": ([], None),
-}
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_pull_reads_each_case_as_the_table_says(case):
+    back = read(case.result, prelabel=case.prelabel)
+    annotation = audited(back.annotation)
+    assert bool(find_faults(annotation, TEXT)) == bool(case.faults)
+    notes = explain_faults(annotation, TEXT) or departures(annotation)
+    assert_notes([(note.message, note.span and note.span[0]) for note in notes], case)
+    assert case.becomes is None or content(annotation) == content(case.becomes)
+    assert case.logged in " ".join(back.mended)
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_faults_are_kept_and_placed(fault):
-    result, span = FAULTS[fault]
-    annotation = read(result).annotation
-    assert find_faults(annotation, TEXT)
-    assert [(fault in note.message, note.span) for note in explain_faults(annotation, TEXT)] == [(True, span)]
+def test_nothing_marked_is_one_fault():
+    (note,) = explain_faults(audited(read([]).annotation), TEXT)
+    assert "Nothing is marked" in note.message
+
+
+def test_a_returned_task_holds_no_choice_that_the_config_lacks():
+    annotation = read(CASES["a repetition of the question relabelled as a check"].result).annotation
+    assert names.UNTYPED in {link.kind for link in annotation.links}
+    assert names.UNTYPED not in json.dumps(to_result(annotation, TEXT))
+
+
+def test_contradicting_links_that_were_pulled_earlier_are_reported(store, caplog):
+    fill(store, 2)
+    mine = [marks("t0", "DIIRRF", "annotator-a", "human"), marks("t1", "DIIVRF", "annotator-a", "human")]
+    store.add_annotations(list(map(audited, mine)))
+    warn_of_contradicting_links(store)
+    assert "annotator-a, t0: node 4 is Repetition-or-Reclarification and confirms" in caplog.text
+    assert "1 link against" in caplog.text
 
 
 OUR_NAMES = {
@@ -231,7 +247,7 @@ def test_every_fault_of_the_messy_export_is_mended_or_named():
         raw = raw.replace(f'"{theirs}"', f'"{ours}"').replace(f'"{theirs}+SEP"', f'"{ours}+SEP"')
     task = json.loads(raw)
     text = task["data"]["cot"]
-    back = read(task["annotations"][0]["result"], text, marks(nodes=[], links=[]))
+    back = read(task["annotations"][0]["result"], text, marks(nodes=[], links=[], path=()))
     nodes = back.annotation.nodes
     links = {(nodes[k.source].start, nodes[k.target].start): k.kind for k in back.annotation.links}
     assert [line.partition(":")[0] for line in back.mended] == [
@@ -241,12 +257,19 @@ def test_every_fault_of_the_messy_export_is_mended_or_named():
         "turned a reversed link round",  # n9 and n4, with direction left
         "turned a reversed link round",  # n0 to n2
         "dropped a link from a node to itself",  # n4
+        "dropped a branches link, since Final-Answer has no links",  # n9
+        "dropped a refutes link, since Intermediate-Inference has no links",  # n17
+        "dropped a confirms link, since Intermediate-Inference has no links",  # n21
+        "dropped a branches link, since Final-Answer has no links",  # n29
     ]
-    assert (links[300, 0], links[524, 281]) == ("corrects", "branches")
+    assert links[300, 0] == names.UNTYPED and (524, 281) not in links
     assert [(note.span, note.message[:34]) for note in explain_faults(back.annotation, text)] == [
         ((141, 199), "The link from this node needs one "),  # n0 to n2 has no type
+        ((300, 360), "The link from this node needs one "),  # n5 is a verification, and corrects
         ((698, 838), "The link from this node needs one "),  # n12 to n11 has two, and neither fits
         ((866, 881), "Two nodes overlap here. Move an ed"),  # a span nested in n15
+        ((1419, 1479), "The link from this node needs one "),  # n25 likewise
+        (None, "The final verdict is missing. Give"),
     ]
     # The split node is listed last and the merged one lost its twin: both stand in their places.
     assert [node.start for node in nodes] == sorted(node.start for node in nodes)
@@ -254,13 +277,7 @@ def test_every_fault_of_the_messy_export_is_mended_or_named():
     assert [
         (note.span[0], note.message[:29]) for note in departures(back.annotation) if "no " not in note.message
     ] == [
-        (300, "a corrects link does not fit "),  # n5 is a verification
-        (524, "a branches link does not fit "),  # n9 is a final answer
         (524, "the path goes on past a corre"),  # to n29, a wrong one
-        (988, "a refutes link does not fit t"),  # n17 is an inference
-        (1188, "a confirms link does not fit "),  # and so is n21
-        (1419, "a corrects link does not fit "),  # n25 is a verification
-        (1642, "a branches link does not fit "),  # n29 is a final answer
     ]
 
 
