@@ -17,11 +17,10 @@ from annotate.audit.returns import release_stand_in, retract, send_again
 from annotate.audit.state import STUDIO, AuditState, Project, open_state
 from annotate.differences import content_digest
 from annotate.exports import ExportedTask, Submission
-from annotate.faults import departures, explain_faults, located
+from annotate.faults import departures, explain_faults, located, warn_of_contradicting_links
 from annotate.gold import FLAGS_SHOWN, SETTLES
 from annotate.results import Item, read_result
 from annotate.tasks import Task, Work
-from judger.answers import final_verdict
 from schemas.annotation import Annotation
 from schemas.corpus import WritableCorpus
 from schemas.errors import InputError
@@ -84,6 +83,7 @@ def pull(
         else:
             with connect(corpus, url, token) as connection:
                 _pull_server(StudioProjects(state, connection), state, intake, progress)
+        warn_of_contradicting_links(corpus)
         return intake.report()
 
 
@@ -287,10 +287,6 @@ class _Intake:
         if not items and "boundaries" not in annotation.layers:
             # Nothing at all would pass for a light task that found no answer.
             annotation = annotation.model_copy(update={"layers": ("boundaries", *annotation.layers)})
-        elif items and annotation.final_verdict is None:
-            verdict = final_verdict(trace, annotation.nodes).verdict
-            annotation = annotation.model_copy(update={"final_verdict": verdict})
-            mended += (f"no final verdict was given, so the answer checker's stands: {verdict}",)
         pick = self._state.pick(trace.id)
         audit = Audit(
             **terms_of(task, pick, self._exposed),
@@ -303,7 +299,7 @@ class _Intake:
             flags=marks.flags + ((EDITED_BY_OTHER,) if submission.by_other(owner) else ()),
             mended=mended,
         )
-        metadata = {SETTLES: list(task.settles)} if task.settles else {}
+        metadata = annotation.metadata | ({SETTLES: list(task.settles)} if task.settles else {})
         metadata |= {FLAGS_SHOWN: list(task.flags_shown)} if task.flags_shown else {}
         return annotation.model_copy(update={"audit": audit, "metadata": metadata})
 
