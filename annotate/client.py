@@ -13,7 +13,7 @@ from label_studio_sdk.core.api_error import ApiError
 from annotate.exports import ExportedTask
 from annotate.screen.config import instructions, labelling_config
 from annotate.screen.panes import TASK_KEY
-from annotate.vocabulary import MODEL_VERSION
+from annotate.vocabulary import MODEL_VERSION, SCREEN
 from schemas.errors import InputError, ServiceError
 
 _TIMEOUT = 600
@@ -106,6 +106,14 @@ class Server:
                 request_options={"max_retries": 0, "additional_body_parameters": settings},
             )
             return ServerProject(made.id, str(made.created_at), description)
+
+    def update_screen(self, project: int) -> None:
+        """Gives a project made by 0.1.0 today's config and instructions. Its tasks and drafts still fit."""
+        with self._asking("update a project's screen"):
+            if f'name="{SCREEN}"' not in (self.sdk.projects.get(project).label_config or ""):
+                self.sdk.projects.update(
+                    project, label_config=labelling_config(), expert_instruction=instructions()
+                )
 
     def arrange(self, project: int) -> None:
         """The queue follows the first tab of the task list. By score, a returned task comes next."""

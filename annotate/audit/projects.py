@@ -236,6 +236,7 @@ class StudioProjects:
             project = self.find(annotator, adjudication)
             if project or (due and scope != "returns"):
                 project = project or self._create(annotator, adjudication)
+                self.server.update_screen(project.id)
                 keys = self._keys(project)
                 self._withdraw(project, keys)
                 present = set(keys.values())
