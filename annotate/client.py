@@ -25,7 +25,15 @@ _TASK_FIELDS = (
     *("result", "completed_by", "updated_by", "was_cancelled", "lead_time"),  # Of each annotation.
 )
 _HIDDEN = (
-    *("data.banner", "data.side", f"data.{TASK_KEY}", "inner_id", "file_upload", "storage_filename"),
+    *(
+        "data.banner",
+        "data.side",
+        "data.reading",
+        f"data.{TASK_KEY}",
+        "inner_id",
+        "file_upload",
+        "storage_filename",
+    ),
     *("annotations_results", "annotations_ids", "created_at", "updated_at", "avg_lead_time"),
     *("total_predictions", "predictions_score", "predictions_model_versions", "predictions_results"),
 )
