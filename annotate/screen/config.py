@@ -11,10 +11,10 @@ from schemas.taxonomy import LABEL_COLOURS, LinkKind, Sublabel
 from schemas.templates import environment
 
 # Label Studio keeps u for unselecting.
-_SUBLABEL_KEYS = "qwertyiopl"
+SUBLABEL_KEYS = "qwertyiopl"
 
 
-def _source(name: str) -> str:
+def source(name: str) -> str:
     return files("annotate.screen").joinpath(name).read_text(encoding="utf-8")
 
 
@@ -26,15 +26,15 @@ def _pale(colour: str) -> str:
 def labelling_config() -> str:
     return (
         environment()
-        .from_string(_source("config.xml"))
+        .from_string(source("config.xml"))
         .render(
             names=vocabulary,
-            style=_source("screen.css") + _source("math.css"),
+            style=source("screen.css") + source("math.css"),
             labels=[
                 (short, label, LABEL_COLOURS[label], _pale(LABEL_COLOURS[label]))
                 for label, short in vocabulary.SHORT_NAMES.items()
             ],
-            sublabels=list(zip(Sublabel, _SUBLABEL_KEYS, strict=True)),
+            sublabels=list(zip(Sublabel, SUBLABEL_KEYS, strict=True)),
             test_case=Sublabel.TEST_CASE,
             link_kinds=list(LinkKind),
         )
@@ -44,5 +44,5 @@ def labelling_config() -> str:
 @cache
 def instructions() -> str:
     """The keys and the labelling guide, as HTML."""
-    page = MarkdownIt().enable("table").render(f"{_source('keys.md')}\n{guide_text()}")
-    return f'<div class="cotgold-guide"><style>{_source("guide.css")}</style>{page}</div>'
+    page = MarkdownIt().enable("table").render(f"{source('keys.md')}\n{guide_text()}")
+    return f'<div class="cotgold-guide"><style>{source("guide.css")}</style>{page}</div>'

@@ -10,6 +10,7 @@ from annotate.prelabels import to_result
 from annotate.regions import quote
 from annotate.screen.drawing import VERDICT_SIGNS, draw_graph
 from annotate.screen.mathml import to_html, with_formula
+from annotate.screen.reading import READING, reading
 from annotate.tasks import Note, Task
 from annotate.vocabulary import MODEL_VERSION
 from schemas.annotation import Annotation
@@ -30,6 +31,7 @@ def task_payload(task: Task, trace: Trace, prelabel: Annotation) -> dict[str, An
             "cot": trace.reasoning,
             "banner": _banner(task) + _signs(task, prelabel),
             "side": _side(task, trace, prelabel),
+            READING: reading(trace.reasoning),
             TASK_KEY: task.key,
         },
         "predictions": [
@@ -58,7 +60,7 @@ def _banner(task: Task) -> str:
     elif task.seeded_by:
         job = "A judge made these marks, and it is often wrong. Check each one."
     elif light:
-        job = "Press a key, then select the text."
+        job = "Read the trace, and find its answers."
     else:
         job = "Give each piece a label, or join it to the one before. Then add what is missing."
     left_out = [
@@ -134,7 +136,12 @@ def _passage(title: str, text: str | None, absent: str) -> str:
 
 
 def _notes(title: str, notes: Sequence[Note], text: str, prelabel: Annotation) -> str:
-    items = "".join(f"<li>{_place(note, text, prelabel)}{escape(note.message)}</li>" for note in notes)
+    # The live screen finds a note's node by `data-start`, whatever has been split or joined since.
+    items = "".join(
+        f'<li data-start="{note.span[0] if note.span else ""}">{_place(note, text, prelabel)}'
+        f"<span>{escape(note.message)}</span></li>"
+        for note in notes
+    )
     return _pane(f"{title} ({len(notes)})", f"<ul>{items}</ul>", "notes", opened=True) if notes else ""
 
 

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from annotate.studio.accounts import LEAD_EMAIL, Accounts
 from annotate.studio.install import DATABASE, install
 from annotate.studio.isolation import LOOPBACK, isolated_environment
+from annotate.studio.live import add_live_screen
 from annotate.studio.tether import last_lines, tethered
 from schemas.errors import InputError, ServiceError
 
@@ -95,9 +96,10 @@ def _serve(folder: Path, wanted: int | None, tell: Callable[[str], None]) -> Ite
         "LABEL_STUDIO_PASSWORD": password,
         "LABEL_STUDIO_USER_TOKEN": accounts.token,
     }
+    own = sign_in | add_live_screen(folder)
     with (
         isolated_environment(data) as environment,
-        tethered([*installation.command, "start", *options], data, log, environment | sign_in) as process,
+        tethered([*installation.command, "start", *options], data, log, environment | own) as process,
     ):
         studio = Studio(url_of(port), LEAD_EMAIL, password, accounts.token, log, process)
         _await(studio, port)

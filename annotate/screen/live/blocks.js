@@ -1,0 +1,102 @@
+// The trace: one block for each node, with a tag that shows its marks.
+
+import { colourOf, html, redraw, rendered, VERDICT_SIGNS } from "./dom.js";
+
+/** @import { Session } from "./session.js" */
+
+/** @typedef {{start: number, message: string}} TaskNote A fault or a difference that came with the task. */
+
+export class Blocks {
+  element = html("div", { class: "cg-blocks" });
+  /** @type {Map<number, HTMLElement>} By node id. */
+  #blocks = new Map();
+
+  /** @param {Session} session @param {TaskNote[]} notes */
+  constructor(session, notes) {
+    this.session = session;
+    this.notes = notes;
+  }
+
+  /** @param {Finding[]} faults @param {Finding[]} reminders */
+  draw(faults, reminders) {
+    const { marks, mode, index: selected } = this.session;
+    const ids = new Set(marks.nodes.map(({ id }) => id));
+    for (const [id, block] of this.#blocks) {
+      if (ids.has(id)) continue;
+      block.remove();
+      this.#blocks.delete(id);
+    }
+    const linked = new Set(this.session.node?.links.map(({ target }) => target));
+    for (const [index, node] of marks.nodes.entries()) {
+      const block = this.#blocks.get(node.id) ?? this.#add(node);
+      if (this.element.children[index] !== block)
+        this.element.insertBefore(block, this.element.children[index]);
+      const states = {
+        "cg-selected": index === selected,
+        "cg-target": mode.name === "linking" ? index === mode.target : linked.has(node.id),
+        "cg-sep": node.sep,
+        "cg-bare": !node.label,
+      };
+      for (const [name, on] of Object.entries(states)) block.classList.toggle(name, on);
+      if (block.dataset.index !== String(index)) block.dataset.index = String(index);
+      block.style.setProperty("--label", colourOf(node.label));
+      const here = (/** @type {Finding[]} */ all) =>
+        all.filter((f) => f.index === index).map((f) => f.message);
+      // The tag already shows that a label is missing.
+      const wrong = here(faults).filter((message) => !message.endsWith("no label."));
+      const [number, text, tag, remarks] = block.children;
+      redraw(number, index, () => [String(index + 1)]);
+      this.#drawText(text, node, index === selected && mode.name === "splitting" ? mode.cut : null);
+      this.#drawTag(tag, node);
+      const from = marks.nodes[index - 1]?.end ?? 0;
+      const notes = this.notes
+        .filter(({ start }) => from <= start && start < node.end)
+        .map((n) => `▶ ${n.message}`);
+      const lines = { "cg-note": notes, "cg-fault": wrong, "cg-reminder": here(reminders) };
+      redraw(remarks, lines, () =>
+        Object.entries(lines).flatMap(([look, all]) => all.map((line) => html("div", { class: look }, line))),
+      );
+    }
+  }
+
+  /** @param {TraceNode} node */
+  #add(node) {
+    const parts = ["number", "text", "tag", "remarks"].map((part) => html("div", { class: `cg-${part}` }));
+    const block = html("div", { class: "cg-block" }, ...parts);
+    const before = this.session.text.slice(Math.max(0, node.start - 4), node.start);
+    block.classList.toggle("cg-paragraph", /\n\s*\n/.test(before));
+    this.#blocks.set(node.id, block);
+    return block;
+  }
+
+  /** @param {Element} element @param {TraceNode} node @param {number | null} cut */
+  #drawText(element, { start, end }, cut) {
+    const { text, showsSource } = this.session;
+    redraw(element, [start, end, cut, showsSource], () => {
+      if (cut === null) return [showsSource ? text.slice(start, end) : rendered(text, { start, end })];
+      const cuts = text.wordCuts(start, end);
+      const words = cuts.map((at, i) =>
+        html(
+          "span",
+          { "data-cut": at, class: at === cut ? "cg-cut" : "" },
+          text.slice(at, cuts[i + 1] ?? end),
+        ),
+      );
+      return [text.slice(start, cuts[0]), ...words];
+    });
+  }
+
+  /** @param {Element} element @param {TraceNode} node */
+  #drawTag(element, node) {
+    const label = node.label ?? (this.session.asked.labels ? "?" : "");
+    const chips = [
+      ["cg-label", [label, node.sublabel?.split("-")[0]].filter(Boolean).join(" · ")],
+      ...node.links.map((link) => ["cg-link", this.session.describe(link)]),
+      [`cg-${node.answer}`, node.answer && `${VERDICT_SIGNS[node.answer]} ${node.answer}`],
+      ["cg-on-sep", node.sep && "SEP"],
+    ];
+    redraw(element, chips, () =>
+      chips.map(([look, words]) => words && html("span", { class: `${look}` }, words)),
+    );
+  }
+}

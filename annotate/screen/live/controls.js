@@ -1,0 +1,135 @@
+// The bar of commands above the trace, and the controls for the whole trace below it.
+
+import { html, redraw } from "./dom.js";
+import { commandsOf, VERDICT_KEYS } from "./keys.js";
+
+/** @import { Session } from "./session.js" */
+
+/** @typedef {(action: () => void) => void} Act Runs an action, then draws and saves. */
+
+/** @param {string} key */
+function keycap(key) {
+  return html(
+    "kbd",
+    {},
+    key === "Backspace" ? "⌫" : key.replace(/\b[a-z]$/, (letter) => letter.toUpperCase()),
+  );
+}
+
+/** What the person can do now, if a command is under way. @param {Session} session */
+function promptOf({ mode, index, marks, text, node }) {
+  if (mode.name === "splitting")
+    return "Split: move the cut with ← → (Shift for words) and press Enter, or click a word. Esc cancels.";
+  if (mode.name === "marking")
+    return node ? "" : "The whole trace: C, X or V gives the final verdict. Ctrl+Enter submits.";
+  const target =
+    mode.target < 0 ? "the question" : `${mode.target + 1} “${text.quote(marks.nodes[mode.target], 40)}”`;
+  const others = !node?.links.length
+    ? ""
+    : mode.adds
+      ? " Its other links stay."
+      : " + keeps its other links.";
+  return `Node ${index + 1} ${mode.kind} ${target}? Enter, or type a number, Q for the question, or click. Esc cancels.${others}`;
+}
+
+export class Bar {
+  notice = html("div", { class: "cg-notice", role: "status" });
+  saved = html("div", { class: "cg-saved" });
+  element = html("div", { class: "cg-bar" });
+  /** @type {(() => void)[]} */
+  #updates = [];
+
+  /** @param {Session} session @param {Act} act */
+  constructor(session, act) {
+    this.session = session;
+    for (const [title, commands] of Object.entries(commandsOf(session))) {
+      const buttons = commands.map(({ key, name, run, isSet, colour }) => {
+        const style = colour ? `--label:${colour}` : "";
+        const button = html("button", { type: "button", tabindex: -1, style }, keycap(key), name);
+        button.onclick = (event) =>
+          act(() => {
+            session.mode = { name: "marking" };
+            run(event.shiftKey);
+          });
+        this.#updates.push(() =>
+          button.classList.toggle("cg-set", Boolean(session.node && isSet?.(session.node))),
+        );
+        return button;
+      });
+      if (buttons.length)
+        this.element.append(html("div", { "data-group": title }, html("span", {}, title), ...buttons));
+    }
+    this.element.append(html("div", { class: "cg-status" }, this.notice, this.saved));
+  }
+
+  draw() {
+    const { notice, mode } = this.session;
+    const words = `${notice} ${notice.startsWith("Not submitted") ? "" : promptOf(this.session)}`.trim();
+    const hint =
+      "↓ ↑ go from node to node. A label's key moves on; with Shift it also puts the node on the SEP.";
+    redraw(this.notice, words, () => [
+      words || (this.session.asked.labels ? hint : "↓ ↑ or a click selects a sentence."),
+    ]);
+    this.notice.dataset.look = notice.startsWith("Not submitted") ? "refusal" : words ? mode.name : "hint";
+    for (const update of this.#updates) update();
+  }
+}
+
+export class Closing {
+  comment = html("textarea", {
+    rows: 2,
+    "aria-label": "Comment",
+    placeholder: "A comment for the lead, if you have one",
+  });
+  /** @type {(() => void)[]} */
+  #updates = [];
+
+  /** @param {Session} session @param {Act} act */
+  constructor(session, act) {
+    this.session = session;
+    /** @type {(type: string, words: (Node | string)[], isOn: () => boolean, set: (on: boolean) => Partial<Marks>) => Element} */
+    const choice = (type, words, isOn, set) => {
+      const box = html("input", { type });
+      box.onchange = () => act(() => session.change(set(box.checked)));
+      this.#updates.push(() => {
+        box.checked = isOn();
+      });
+      return html("label", {}, box, ...words);
+    };
+    const verdicts = Object.entries(VERDICT_KEYS).map(([verdict, key]) =>
+      choice(
+        "radio",
+        [verdict, keycap(key)],
+        () => session.marks.verdict === verdict,
+        () => ({ verdict }),
+      ),
+    );
+    const inReply = choice(
+      "checkbox",
+      ["The path ends in the reply"],
+      () => session.marks.inReply,
+      (on) => ({ inReply: on }),
+    );
+    const flags = Object.entries(FACTS.flags).map(([flag, wording]) =>
+      choice(
+        "checkbox",
+        [wording],
+        () => session.marks.flags.includes(flag),
+        (on) => ({
+          flags: [...session.marks.flags.filter((other) => other !== flag), ...(on ? [flag] : [])],
+        }),
+      ),
+    );
+    this.comment.value = session.marks.comment;
+    this.comment.oninput = () => act(() => session.setComment(this.comment.value));
+    const row = (/** @type {string} */ title, /** @type {Element[]} */ controls) =>
+      html("div", {}, html("span", {}, title), ...controls);
+    const rows = [row("Final verdict", verdicts), row("SEP", [inReply]), row("Flag", flags)];
+    this.element = html("div", { class: "cg-closing", tabindex: -1 }, ...rows, this.comment);
+  }
+
+  draw() {
+    this.element.classList.toggle("cg-selected", !this.session.node);
+    for (const update of this.#updates) update();
+  }
+}

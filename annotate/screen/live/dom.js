@@ -1,0 +1,80 @@
+// Builds elements. Users' text only ever becomes text nodes.
+
+/** @import { TraceText } from "./text.js" */
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/** @param {Element} element @param {Record<string, string | number>} attributes @param {Child[]} children */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  for (const child of children) if (child) element.append(child);
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {Child[]} children
+ */
+export function html(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  fill(element, attributes, children);
+  return element;
+}
+
+/** @param {string} tag @param {Record<string, string | number>} attributes @param {Child[]} children */
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  fill(element, attributes, children);
+  return element;
+}
+
+/** @param {MathTree} tree @returns {Element} */
+function mathml([tag, attributes, ...children]) {
+  const element = document.createElementNS("http://www.w3.org/1998/Math/MathML", tag);
+  const built = children.map((child) => (typeof child === "string" ? child : mathml(child)));
+  fill(element, attributes || {}, built);
+  return element;
+}
+
+/** A span with its formulas drawn. One that the span cuts through stays as written. @param {TraceText} text @param {{start: number, end: number}} span */
+export function rendered(text, { start, end }) {
+  const parts = document.createDocumentFragment();
+  let done = start;
+  let afterBlock = false;
+  /** A block breaks the line itself. @param {number} to @param {boolean} beforeBlock */
+  const addText = (to, beforeBlock) => {
+    const [first, last] = text.trim(done, to);
+    parts.append(text.slice(afterBlock ? first : done, beforeBlock ? last : to));
+  };
+  for (const [from, to, kind, tree] of text.pieces) {
+    if (tree ? from < start || to > end : to <= start || from >= end) continue;
+    addText(Math.max(from, start), kind === "block");
+    done = Math.min(to, end);
+    afterBlock = kind === "block";
+    const code = () => html("code", {}, text.slice(Math.max(from, start), done));
+    parts.append(tree ? mathml(["math", { display: kind }, tree]) : code());
+  }
+  addText(end, false);
+  return parts;
+}
+
+/** @type {WeakMap<Element, string>} */
+const drawnFor = new WeakMap();
+
+/** Fills an element again only if what it shows has changed. @param {Element} element @param {unknown} shows @param {() => Child[]} build */
+export function redraw(element, shows, build) {
+  const key = JSON.stringify(shows);
+  if (drawnFor.get(element) === key) return;
+  drawnFor.set(element, key);
+  element.replaceChildren();
+  fill(element, {}, build());
+}
+
+/** @param {string | null} label */
+export function colourOf(label) {
+  return FACTS.labels.find(({ name }) => name === label)?.colour ?? "#9aa0a8";
+}
+
+/** @type {Record<string, string>} */
+export const VERDICT_SIGNS = { correct: "✓", incorrect: "✗", undecided: "?" };

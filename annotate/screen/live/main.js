@@ -1,0 +1,134 @@
+// Puts the live screen over each cotgold task that Label Studio opens. On any error, the plain screen returns.
+
+import { html } from "./dom.js";
+import { LiveTask } from "./studio.js";
+
+/** @type {LiveTask | null} */
+let current = null;
+let plainOnly = false;
+/** A click that was held back is being made again. */
+let replaying = false;
+/** @type {WeakSet<DataManager>} */
+const watched = new WeakSet();
+/** @type {WeakMap<StudioAnnotation, LiveTask>} A task keeps its marks while Label Studio shows something else. */
+const liveTasks = new WeakMap();
+
+function shownTask() {
+  return current?.view.element.isConnected ? current : null;
+}
+
+/** Label Studio's side panels would show its own regions, which do not follow the edits. @param {boolean} shown */
+function showPanels(shown) {
+  const editor = window.Htx;
+  if (editor && editor.hasInterface("side-column") !== shown) editor.toggleInterface("side-column", shown);
+}
+
+/** Until the page is loaded again. @param {unknown} [error] */
+function usePlainScreen(error) {
+  plainOnly = true;
+  current?.release();
+  current = null;
+  showPanels(true);
+  if (error === undefined) return;
+  console.error("cotgold's live screen failed:", error);
+  const words =
+    "The live screen failed. This is the plain one, with your marks. Its keys differ: see Instructions.";
+  const alert = html("button", { type: "button", class: "cg-alert", role: "alert" }, words, " ✕");
+  alert.onclick = () => alert.remove();
+  document.body.append(alert);
+}
+
+/** Runs after every change to the page. */
+function follow() {
+  const editor = window.Htx;
+  const main = document.querySelector(".lsf-main-content");
+  if (plainOnly || !editor || !window.dataManager || !editor.config?.includes('value="$cot"')) return;
+  if (!main) return showPanels(false);
+  const { selected, viewingAll } = editor.annotationStore;
+  const plain = main.querySelector(".screen");
+  const editable = selected?.type === "annotation" && !selected.isReadOnly() && !viewingAll;
+  if (!editable || current?.annotation !== selected) current?.view.element.remove();
+  showPanels(!editable);
+  if (!editable || editor.isLoading || !plain?.querySelector(".banner") || !plain.querySelector(".pane"))
+    return;
+
+  let task = liveTasks.get(selected);
+  if (task?.outdated) {
+    task.release();
+    task = undefined;
+  }
+  current = task ?? new LiveTask(editor, selected, plain, usePlainScreen);
+  liveTasks.set(selected, current);
+  watchSubmits(window.dataManager);
+  if (current.view.element.parentElement === main) return;
+  main.append(current.view.element);
+  current.view.reveal();
+}
+
+/** On a dropped connection Label Studio shows no error, and leaves the task. @param {DataManager} manager */
+function watchSubmits(manager) {
+  if (watched.has(manager)) return;
+  watched.add(manager);
+  const call = manager.apiCall.bind(manager);
+  manager.apiCall = async (name, ...rest) => {
+    const task = current;
+    if (!task || !["submitAnnotation", "updateAnnotation"].includes(name)) return call(name, ...rest);
+    task.drafts.setStopped(true);
+    const reply = await call(name, ...rest).catch(() => undefined);
+    if (reply?.id !== undefined) return reply;
+    task.submitFailed();
+    return { ...reply, $meta: { status: reply?.$meta?.status || 503 } };
+  };
+}
+
+/** Holds back a Submit until the marks are checked, and any way out of the task until they are saved. @param {MouseEvent} event */
+async function guardClick(event) {
+  const task = shownTask();
+  const { target } = event;
+  if (!task || replaying || !(target instanceof Element) || task.view.element.contains(target)) return;
+  const submits = target.closest("[name=submit], [name=submit-option]");
+  if (!submits && !task.drafts.unsaved) return task.recallDraft();
+  event.preventDefault();
+  event.stopImmediatePropagation();
+  const question = "Your last edits are not saved. If this leaves the task, they are lost. Go on?";
+  if (submits ? await task.maySubmit() : (await task.drafts.flush()) || confirm(question)) {
+    task.recallDraft();
+    replaying = true;
+    target.dispatchEvent(new MouseEvent("click", event));
+    replaying = false;
+  }
+}
+
+/** Label Studio's own keys would act on regions that nobody sees. @param {KeyboardEvent} event */
+function guardKey(event) {
+  const task = shownTask();
+  const { target } = event;
+  if (!task || !(target instanceof Element)) return;
+  if (target.matches("input, textarea, select") && !task.view.element.contains(target)) return;
+  const dialogs = [...document.querySelectorAll("[role=dialog], .lsf-modal, .lsf-modal-ls")];
+  const covered = dialogs.some((dialog) => dialog.checkVisibility());
+  if (covered && event.key === "Escape") return;
+  event.stopImmediatePropagation();
+  if (!covered) task.view.press(event);
+}
+
+function start() {
+  document.head.append(html("style", {}, FACTS.style));
+  window.addEventListener("click", (event) => guardClick(event).catch(usePlainScreen), true);
+  window.addEventListener("keydown", guardKey, true);
+  window.addEventListener("beforeunload", (event) => {
+    if (!current?.drafts.unsaved) return;
+    current.drafts.flush();
+    event.preventDefault();
+  });
+  const observer = new MutationObserver(() => {
+    try {
+      follow();
+    } catch (error) {
+      usePlainScreen(error);
+    }
+  });
+  observer.observe(document.body, { childList: true, subtree: true });
+}
+
+if (window.APP_SETTINGS?.version?.release === STUDIO_VERSION) start();

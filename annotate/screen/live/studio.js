@@ -1,0 +1,173 @@
+// Joins a session to the task that Label Studio has open.
+//
+// Label Studio redraws far too slowly to be told of each edit. So its own regions stay as they were loaded,
+// out of sight, and whenever it asks the annotation for its result, it gets the session's.
+
+import { Drafts } from "./drafts.js";
+import { readMarks, writeMarks } from "./results.js";
+import { Session } from "./session.js";
+import { TraceText } from "./text.js";
+import { View } from "./view.js";
+
+const DRAFT_TIMEOUT_MS = 15000;
+const DRAFT_WORDS = { saved: "Saved", saving: "Saving…", failed: "Not saved. Trying again…" };
+
+export class LiveTask {
+  #edited = false;
+  #restore;
+  #loaded;
+  #snapshot;
+  #draftId;
+
+  /**
+   * @param {StudioEditor} editor
+   * @param {StudioAnnotation} annotation
+   * @param {Element} plain The plain screen, whose banner and panes are used again.
+   * @param {(error?: unknown) => void} leave
+   */
+  constructor(editor, annotation, plain, leave) {
+    const { id, dataObj: data } = editor.task ?? { id: 0, dataObj: {} };
+    const asks = (/** @type {string} */ layer) => !plain.querySelector(`.banner.no-${layer}`);
+    const asked = {
+      boundaries: asks("boundaries"),
+      labels: asks("labels"),
+      sublabels: asks("sublabels"),
+      links: asks("links"),
+    };
+    const text = new TraceText(
+      data[FACTS.names.TEXT] ?? "",
+      data.reading ? JSON.parse(data.reading) : undefined,
+    );
+    const prelabel = editor.annotationStore.predictions[0]?.serializeAnnotation() ?? [];
+    const own = annotation.serializeAnnotation();
+    // A task that is opened from the list sometimes comes without its pre-label.
+    const isNew = !own.length && !annotation.pk && !annotation.draftId;
+    const { marks, refitted } = readMarks(isNew ? prelabel : own, prelabel, text, asked);
+
+    this.annotation = annotation;
+    this.taskId = id;
+    this.session = new Session(marks, text, asked);
+    this.#draftId = annotation.draftId;
+    this.#loaded = JSON.stringify(own);
+    this.#snapshot = annotation.trackedState.toJSON();
+    this.#restore = Object.getOwnPropertyDescriptor(annotation, "serializeAnnotation") ?? {};
+    if (refitted)
+      this.session.notice = "Some links did not fit their nodes' labels, and were changed. Check the links.";
+    this.session.select(asked.labels ? marks.nodes.findIndex((node) => !node.label) : 0);
+
+    const copies = (/** @type {string} */ selector) =>
+      [...plain.querySelectorAll(selector)].map(
+        (element) => /** @type {Element} */ (element.cloneNode(true)),
+      );
+    const arrived = (/** @type {Element} */ pane) =>
+      /as (it|they) arrived/.test(pane.children[0].textContent ?? "");
+    this.view = new View(this.session, {
+      banner: copies(".banner"),
+      panes: copies(".side .pane").filter((pane) => !arrived(pane)),
+      edited: () => this.#edit(),
+      submit: () => this.#pressSubmit(),
+      leave,
+    });
+    const { saved } = this.view.bar;
+    const show = (/** @type {keyof typeof DRAFT_WORDS} */ state) => {
+      saved.textContent = DRAFT_WORDS[state];
+      saved.dataset.state = state;
+    };
+    this.drafts = new Drafts(() => this.#sendDraft(), show);
+    show("saved");
+    Object.defineProperty(annotation, "serializeAnnotation", {
+      configurable: true,
+      value: () => this.result,
+    });
+    // Update is enabled only once there is a draft.
+    if (refitted && annotation.pk) this.#edit();
+  }
+
+  get result() {
+    const { marks, text, asked } = this.session;
+    return writeMarks(marks, text, asked);
+  }
+
+  /** Label Studio may fetch a submitted annotation's regions after it has opened it. */
+  get outdated() {
+    const snapshot = this.annotation.trackedState.toJSON();
+    if (this.#edited || snapshot === this.#snapshot) return false;
+    this.#snapshot = snapshot;
+    return JSON.stringify(this.#restore.value.call(this.annotation)) !== this.#loaded;
+  }
+
+  #edit() {
+    this.#edited = true;
+    this.drafts.edited();
+  }
+
+  /** Label Studio's own saving stops for good once a Submit has failed, so this calls the server itself. */
+  async #sendDraft() {
+    const { annotation, taskId } = this;
+    const owner = annotation.pk ? `tasks/${taskId}/annotations/${annotation.pk}` : `tasks/${taskId}`;
+    const path = this.#draftId ? `drafts/${this.#draftId}` : `${owner}/drafts`;
+    const timing = window.dataManager?.lsf.prepareData(annotation, { isNewDraft: true });
+    const reply = await fetch(`${window.APP_SETTINGS?.hostname ?? ""}/api/${path}`, {
+      method: this.#draftId ? "PATCH" : "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ ...timing, result: this.result }),
+      signal: AbortSignal.timeout(DRAFT_TIMEOUT_MS),
+    });
+    // Another tab has submitted or deleted the draft. The next try makes a new one.
+    if (reply.status === 404) this.#draftId = 0;
+    if (!reply.ok) throw new Error(`The draft was refused: ${reply.status}`);
+    this.#draftId = (await reply.json()).id;
+    annotation.setDraftId(this.#draftId);
+  }
+
+  async #pressSubmit() {
+    await this.drafts.flush();
+    // Label Studio enables Update on the frame after it learns of the draft.
+    await new Promise(requestAnimationFrame);
+    /** @type {HTMLElement | null} */ (document.querySelector(".lsf-controls [name=submit]"))?.click();
+  }
+
+  /** @param {string} words */
+  say(words) {
+    this.view.act(() => {
+      this.session.notice = words;
+    });
+  }
+
+  /** Whether a Submit may go ahead. If not, the screen says why. */
+  async maySubmit() {
+    let ready = false;
+    this.view.act(() => {
+      ready = this.session.readyToSubmit();
+    });
+    if (!ready) this.view.reveal();
+    if (!ready || (await this.drafts.flush())) return ready;
+    this.submitFailed();
+    return false;
+  }
+
+  submitFailed() {
+    this.drafts.setStopped(false);
+    this.say(
+      "Not submitted: the server did not take it. Keep this tab open, and submit again when the connection is back.",
+    );
+  }
+
+  /** Label Studio forgets the draft after a Submit, also after one that failed. */
+  recallDraft() {
+    if (this.annotation.draftId !== this.#draftId) this.annotation.setDraftId(this.#draftId);
+  }
+
+  /** Hands the marks back to Label Studio's own regions. */
+  release() {
+    const { annotation } = this;
+    this.view.element.remove();
+    Object.defineProperty(annotation, "serializeAnnotation", this.#restore);
+    if (!this.#edited) return;
+    const { result } = this;
+    annotation.deleteAllRegions({ deleteReadOnly: true });
+    annotation.deserializeResults(result);
+    annotation.updateObjects();
+    this.drafts.flush().then(() => this.drafts.setStopped(true));
+  }
+}
