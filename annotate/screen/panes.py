@@ -60,7 +60,7 @@ def _banner(task: Task) -> str:
     elif task.seeded_by:
         job = "A judge made these marks, and it is often wrong. Check each one."
     elif light:
-        job = "Read the trace, and find its answers."
+        job = "Find the answers in this trace."
     else:
         job = "Give each piece a label, or join it to the one before. Then add what is missing."
     left_out = [

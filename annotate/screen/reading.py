@@ -2,6 +2,7 @@
 
 import json
 
+from annotate.screen.mathml import tree_of
 from judger.segment import cut
 from schemas import formulas
 
@@ -13,7 +14,7 @@ def reading(text: str) -> str:
     """Where the sentences start, and each formula or piece of code as [start, end, kind, MathML tree]."""
     found, start = [], 0
     for kind, source, latex in formulas.pieces(text):
-        tree = formulas.to_tree(latex) if kind in ("inline", "block") else None
+        tree = tree_of(latex) if kind in ("inline", "block") else None
         if tree or kind == "code":
             found.append([start, start + len(source), kind, tree])
         start += len(source)

@@ -1,6 +1,7 @@
 """Annotations to Label Studio's results and back, and what people do to them on the way."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -294,6 +295,12 @@ def test_every_fault_of_the_messy_export_is_mended_or_named():
 )
 def test_formulas_are_drawn_and_the_rest_stays_text(text, formulas):
     assert to_html(text).count("<math") == formulas
+
+
+def test_a_root_is_drawn_without_a_mathematical_font():
+    html = to_html(r"$\sqrt{65} + \sqrt[3]{x}$")
+    assert "".join(re.findall(r">([^<]+)<", html)) == "√65+3√x"
+    assert html.count("radicand") == 2 and "<msqrt" not in html and "<mroot" not in html
 
 
 def test_a_code_block_keeps_its_fences_and_inline_code_does_not():

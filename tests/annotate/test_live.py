@@ -174,7 +174,7 @@ def test_no_edit_is_lost(annotate, store, open_queue, lead):
     page.get_by_test_id("bottombar-submit-button").click()
     expect(notice).to_contain_text("Not submitted. The final verdict is missing")
     assert editor.selected is None
-    editor.press("x Tab Tab Tab Tab Tab Tab Tab")
+    editor.press("x Tab Tab Tab Tab Tab")
     page.keyboard.type("just 1 comment")
     editor.expect_saved()
     tags = editor.tags

@@ -89,8 +89,8 @@ export class Closing {
     this.session = session;
     /** @type {(type: string, words: (Node | string)[], isOn: () => boolean, set: (on: boolean) => Partial<Marks>) => Element} */
     const choice = (type, words, isOn, set) => {
-      const box = html("input", { type });
-      box.onchange = () => act(() => session.change(set(box.checked)));
+      const box = html("input", { type, name: `cg-${type}` });
+      box.onclick = () => act(() => session.change(set(box.checked)));
       this.#updates.push(() => {
         box.checked = isOn();
       });

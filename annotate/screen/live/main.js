@@ -113,7 +113,7 @@ function guardKey(event) {
 }
 
 function start() {
-  document.head.append(html("style", {}, FACTS.style));
+  document.head.append(html("style", { id: "cg-style" }, FACTS.style));
   window.addEventListener("click", (event) => guardClick(event).catch(usePlainScreen), true);
   window.addEventListener("keydown", guardKey, true);
   window.addEventListener("beforeunload", (event) => {
@@ -131,4 +131,5 @@ function start() {
   observer.observe(document.body, { childList: true, subtree: true });
 }
 
-if (window.APP_SETTINGS?.version?.release === STUDIO_VERSION) start();
+// As a plugin, the script may be run again for each task.
+if (window.APP_SETTINGS?.version?.release === STUDIO_VERSION && !document.getElementById("cg-style")) start();
