@@ -110,6 +110,9 @@ def test_each_edit_shows_at_once_and_is_what_is_pulled(annotate, store, open_que
     ]
     assert editor.block(6).locator("math .struck, math mtable").count() == 2
     assert "<img src=x" in editor.texts[5] and page.evaluate("window.ran") is None
+    assert (
+        editor.block(6).locator("mn").first.evaluate("e => getComputedStyle(e).fontFamily").endswith("math")
+    )
     editor.press("m")
     assert editor.texts[5] == last
 
@@ -141,6 +144,12 @@ def test_each_edit_shows_at_once_and_is_what_is_pulled(annotate, store, open_que
     editor.press("e Home u z")
     assert editor.pane("links") == [f"4confirms 3{SENTENCES[2]}", f"5repeats 1{SENTENCES[0]}"]
     assert (page.locator(".cg-arc").count(), page.locator("circle.cg-bold").count()) == (2, 2)
+
+    in_reply = page.locator(".cg-closing").get_by_label("The path ends in the reply")
+    in_reply.check()
+    assert editor.tags[2].endswith("SEP, then the reply")
+    in_reply.uncheck()
+    editor.press("Space")  # It must not tick the box that was just clicked.
 
     page.evaluate("document.documentElement.dataset.colorScheme = 'dark'")
     ink = editor.block(1).locator(".cg-text").evaluate("e => getComputedStyle(e).color.match(/\\d+/g)")

@@ -89,11 +89,13 @@ export class Blocks {
   /** @param {Element} element @param {TraceNode} node */
   #drawTag(element, node) {
     const label = node.label ?? (this.session.asked.labels ? "?" : "");
+    const { inReply, nodes } = this.session.marks;
+    const endsInReply = inReply && node.sep && node === nodes.findLast(({ sep }) => sep);
     const chips = [
       ["cg-label", [label, node.sublabel?.split("-")[0]].filter(Boolean).join(" · ")],
       ...node.links.map((link) => ["cg-link", this.session.describe(link)]),
       [`cg-${node.answer}`, node.answer && `${VERDICT_SIGNS[node.answer]} ${node.answer}`],
-      ["cg-on-sep", node.sep && "SEP"],
+      ["cg-on-sep", node.sep && (endsInReply ? "SEP, then the reply" : "SEP")],
     ];
     redraw(element, chips, () =>
       chips.map(([look, words]) => words && html("span", { class: `${look}` }, words)),
