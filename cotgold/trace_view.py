@@ -83,7 +83,7 @@ def _field(name: str, value: str) -> Text:
 
 
 def _path_summary(annotation: Annotation, metrics: Metrics) -> str:
-    steps = " > ".join(map(str, annotation.path))
+    steps = " > ".join(str(i + 1) for i in annotation.path)
     if not metrics.has_sep:
         return f"none, as {metrics.no_sep_reason}" + (f". Path (*): {steps}" if steps else "")
     r = f"{metrics.l_eff} of {metrics.nodes} nodes, R {metrics.r:.2f}, " if metrics.r is not None else ""
@@ -98,7 +98,8 @@ def _nodes(trace: Trace, annotation: Annotation, path_only: bool) -> Table:
     on_path = set(annotation.path)
     links: dict[int, list[str]] = {}
     for link in annotation.links:
-        links.setdefault(link.source, []).append(f"{link.kind} {link.target}")
+        target = link.target if link.target == "question" else link.target + 1
+        links.setdefault(link.source, []).append(f"{link.kind} {target}")
     for i, node in enumerate(annotation.nodes):
         if path_only and i not in on_path:
             continue
@@ -110,5 +111,5 @@ def _nodes(trace: Trace, annotation: Annotation, path_only: bool) -> Table:
             label.append(f"\n  answer: {node.answer}", _VERDICT_STYLES[node.answer])
         text = printable(trace.reasoning[node.start : node.end].strip())
         mark, weight = ("* ", "bold ") if i in on_path else ("", "")
-        table.add_row(Text(f"{mark}{i}", style=weight), label, Text(text, style=weight + colour))
+        table.add_row(Text(f"{mark}{i + 1}", style=weight), label, Text(text, style=weight + colour))
     return table

@@ -71,7 +71,7 @@ def show(
     sep: Annotated[bool, typer.Option("--sep", help="Show only the nodes on the path.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Show one trace, coloured by label, with its SEP. Nodes count from 0, as in exports."""
+    """Show one trace, coloured by label, with its SEP. Nodes count from 1, and in exports from 0."""
     with opened(workspace) as space:
         console().print(space.show(trace_id, by=by, sep=sep))
 

@@ -52,7 +52,7 @@ def test_show_marks_the_sep_and_keeps_text_as_text(cli, one_trace):
     shown = cli("show", "t").out
     assert "[bold]Is :smile: \ufffd[2Jtext?" in shown
     assert "2 of 4 nodes, R 0.50" in shown
-    assert "V0002" in shown
+    assert "V0002" in shown and "(*) 2 > 4" in shown
     assert "V0002" not in cli("show", "t", "--sep").out
 
 
