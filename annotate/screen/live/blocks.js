@@ -1,6 +1,6 @@
 // The trace: one block for each node, with a tag that shows its marks.
 
-import { colourOf, html, redraw, rendered, VERDICT_SIGNS } from "./dom.js";
+import { childrenFor, colourOf, html, redraw, rendered, update, VERDICT_SIGNS } from "./dom.js";
 
 /** @import { Session } from "./session.js" */
 
@@ -8,29 +8,26 @@ import { colourOf, html, redraw, rendered, VERDICT_SIGNS } from "./dom.js";
 
 export class Blocks {
   element = html("div", { class: "cg-blocks" });
-  /** @type {Map<number, HTMLElement>} By node id. */
-  #blocks = new Map();
 
   /** @param {Session} session @param {TaskNote[]} notes */
   constructor(session, notes) {
     this.session = session;
     this.notes = notes;
+    const laidOut = new ResizeObserver(() => {
+      laidOut.disconnect();
+      requestAnimationFrame(() => this.element.classList.add("cg-measured"));
+    });
+    laidOut.observe(this.element);
   }
 
   /** @param {Finding[]} faults @param {Finding[]} reminders */
   draw(faults, reminders) {
     const { marks, mode, index: selected } = this.session;
-    const ids = new Set(marks.nodes.map(({ id }) => id));
-    for (const [id, block] of this.#blocks) {
-      if (ids.has(id)) continue;
-      block.remove();
-      this.#blocks.delete(id);
-    }
+    const ids = marks.nodes.map(({ id }) => id);
+    const blocks = childrenFor(this.element, ids, (index) => this.#newBlock(marks.nodes[index]));
     const linked = new Set(this.session.node?.links.map(({ target }) => target));
     for (const [index, node] of marks.nodes.entries()) {
-      const block = this.#blocks.get(node.id) ?? this.#add(node);
-      if (this.element.children[index] !== block)
-        this.element.insertBefore(block, this.element.children[index]);
+      const block = blocks[index];
       const states = {
         "cg-selected": index === selected,
         "cg-target": mode.name === "linking" ? index === mode.target : linked.has(node.id),
@@ -38,8 +35,7 @@ export class Blocks {
         "cg-bare": !node.label,
       };
       for (const [name, on] of Object.entries(states)) block.classList.toggle(name, on);
-      if (block.dataset.index !== String(index)) block.dataset.index = String(index);
-      block.style.setProperty("--label", colourOf(node.label));
+      update(block, { "data-index": index, style: `--label:${colourOf(node.label)}` });
       const here = (/** @type {Finding[]} */ all) =>
         all.filter((f) => f.index === index).map((f) => f.message);
       // The tag already shows that a label is missing.
@@ -60,12 +56,11 @@ export class Blocks {
   }
 
   /** @param {TraceNode} node */
-  #add(node) {
+  #newBlock(node) {
     const parts = ["number", "text", "tag", "remarks"].map((part) => html("div", { class: `cg-${part}` }));
     const block = html("div", { class: "cg-block" }, ...parts);
     const before = this.session.text.slice(Math.max(0, node.start - 4), node.start);
     block.classList.toggle("cg-paragraph", /\n\s*\n/.test(before));
-    this.#blocks.set(node.id, block);
     return block;
   }
 

@@ -71,6 +71,36 @@ export function redraw(element, shows, build) {
   fill(element, {}, build());
 }
 
+/** @type {WeakMap<Element, Map<unknown, Element>>} */
+const keyedChildren = new WeakMap();
+
+/**
+ * Gives `parent` one child for each key, in order. A key keeps its child, so the browser has little to redo.
+ * @template Key
+ * @param {Element} parent
+ * @param {Key[]} keys
+ * @param {(index: number) => Element} create
+ */
+export function childrenFor(parent, keys, create) {
+  const old = keyedChildren.get(parent) ?? new Map();
+  const children = new Map(keys.map((key, index) => [key, old.get(key) ?? create(index)]));
+  for (const [key, child] of old) if (!children.has(key)) child.remove();
+  let next = parent.firstElementChild;
+  for (const child of children.values()) {
+    if (child === next) next = child.nextElementSibling;
+    else parent.insertBefore(child, next);
+  }
+  keyedChildren.set(parent, children);
+  return /** @type {Element[]} */ ([...children.values()]);
+}
+
+/** Setting an attribute to the value that it has still costs a redraw. @param {Element} element @param {Record<string, string | number>} attributes */
+export function update(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (element.getAttribute(name) !== String(value)) element.setAttribute(name, String(value));
+  }
+}
+
 /** @param {string | null} label */
 export function colourOf(label) {
   return FACTS.labels.find(({ name }) => name === label)?.colour ?? "#9aa0a8";

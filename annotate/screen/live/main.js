@@ -26,6 +26,7 @@ function showPanels(shown) {
 /** Until the page is loaded again. @param {unknown} [error] */
 function usePlainScreen(error) {
   plainOnly = true;
+  document.documentElement.classList.remove("cg-live");
   current?.release();
   current = null;
   showPanels(true);
@@ -61,6 +62,7 @@ function follow() {
   liveTasks.set(selected, current);
   watchSubmits(window.dataManager);
   if (current.view.element.parentElement === main) return;
+  document.documentElement.classList.add("cg-live");
   main.append(current.view.element);
   current.view.reveal();
 }
@@ -127,6 +129,7 @@ function start() {
     } catch (error) {
       usePlainScreen(error);
     }
+    document.documentElement.classList.toggle("cg-live", shownTask() !== null);
   });
   observer.observe(document.body, { childList: true, subtree: true });
 }

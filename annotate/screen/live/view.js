@@ -48,7 +48,7 @@ export class View {
       plain,
     );
     const side = html("div", { class: "cg-side" }, ...host.panes, findings, path, links);
-    const columns = html("div", { class: "cg-columns" }, this.trace, graph, side);
+    const columns = html("div", { class: "cg-columns" }, this.trace, graph.element, side);
     this.element = html("div", { class: "cg-screen" }, this.bar.element, columns);
     this.element.addEventListener("click", (event) => this.#click(event));
     this.draw();
@@ -85,7 +85,7 @@ export class View {
     const block =
       this.trace.querySelector(".cg-cut") ?? this.blocks.element.children[shown] ?? this.closing.element;
     block.scrollIntoView({ block: "nearest" });
-    this.overview.graph.querySelector(".cg-selected")?.scrollIntoView({ block: "nearest" });
+    this.overview.graph.element.querySelector(".cg-selected")?.scrollIntoView({ block: "nearest" });
     // With the focus on the closing controls, Tab reaches the flags and the comment.
     if (!node) this.closing.element.focus({ preventScroll: true });
     else if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
