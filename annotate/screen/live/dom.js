@@ -64,7 +64,7 @@ const drawnFor = new WeakMap();
 
 /** Fills an element again only if what it shows has changed. @param {Element} element @param {unknown} shows @param {() => Child[]} build */
 export function redraw(element, shows, build) {
-  const key = JSON.stringify(shows);
+  const key = JSON.stringify([shows]);
   if (drawnFor.get(element) === key) return;
   drawnFor.set(element, key);
   element.replaceChildren();

@@ -3,6 +3,7 @@
 import { childrenFor, colourOf, html, redraw, svg, update, VERDICT_SIGNS } from "./dom.js";
 
 const [GRAPH_WIDTH, GRAPH_AXIS, GRAPH_ROW, GRAPH_RADIUS] = [168, 88, 22, 9];
+const ROWS_NEAR = Math.ceil(screen.height / GRAPH_ROW);
 
 /** Row -1 is the question's. @param {number} index */
 function rowY(index) {
@@ -30,6 +31,7 @@ function newRow(index) {
 export class Graph {
   #lines = svg("g", {});
   #rows = svg("g", {});
+  #middleRow = 0;
   #picture = svg(
     "svg",
     { width: GRAPH_WIDTH, role: "img", "aria-label": "Links on the left, the SEP on the right" },
@@ -41,6 +43,10 @@ export class Graph {
 
   /** @param {TraceNode[]} nodes @param {{index: number, target: number}[]} links @param {number} selected */
   draw(nodes, links, selected) {
+    this.element.onscroll = () => {
+      this.#middleRow = (this.element.scrollTop + this.element.clientHeight / 2) / GRAPH_ROW;
+      this.draw(nodes, links, selected);
+    };
     const straight = (/** @type {number} */ from, /** @type {number} */ to) =>
       `M${GRAPH_AXIS} ${rowY(from)}V${rowY(to)}`;
     const path = [-1, ...nodes.flatMap((node, index) => (node.sep ? [index] : []))];
@@ -60,9 +66,11 @@ export class Graph {
       ...Object.entries(arcs).map(([stroke, d]) => svg("path", { d, stroke, class: "cg-arc" })),
     ]);
     for (const [index, row] of childrenFor(this.#rows, [...nodes.keys()], newRow).entries()) {
+      row.classList.toggle("cg-selected", index === selected);
+      // A join moves every later node up a row. Rows out of sight are filled in when they come into it.
+      if (Math.abs(index - selected) > ROWS_NEAR && Math.abs(index - this.#middleRow) > ROWS_NEAR) continue;
       const { label, sep, answer } = nodes[index];
       const [circle, , sign] = row.children;
-      row.classList.toggle("cg-selected", index === selected);
       update(circle, { fill: colourOf(label), class: sep ? "cg-bold" : "" });
       update(sign, { class: answer ? "cg-sign" : "" });
       redraw(sign, answer, () => [answer && VERDICT_SIGNS[answer]]);

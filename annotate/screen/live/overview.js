@@ -13,18 +13,19 @@ function newPane(name) {
   return html("details", { class: `pane cg-${name}`, open: "" }, html("summary"), html("div"));
 }
 
-/** @typedef {{key: string, index: number, number?: string, look?: string, build: () => Child[]}} Line */
+/** @typedef {{key: string, index: number, number?: string, words?: string, look?: string, build: () => Child[]}} Line */
 
 /** Each line selects its node when it is clicked. @param {Element} pane @param {string} title @param {Line[]} lines */
 function drawPane(pane, title, lines) {
   redraw(pane.children[0], title, () => [title]);
   const keys = lines.map(({ key }) => key);
   const create = (/** @type {number} */ i) =>
-    html("div", { class: `cg-line ${lines[i].look ?? ""}` }, html("b"), ...lines[i].build());
+    html("div", { class: `cg-line ${lines[i].look ?? ""}` }, html("b"), html("span"), ...lines[i].build());
   for (const [i, element] of childrenFor(pane.children[1], keys, create).entries()) {
-    const { index, number = String(index + 1) } = lines[i];
+    const { index, number = String(index + 1), words } = lines[i];
     update(element, { "data-index": index });
     redraw(element.children[0], number, () => [number]);
+    redraw(element.children[1], words, () => [words]);
   }
 }
 
@@ -67,8 +68,8 @@ export class Overview {
       node.links.map((link) => {
         const target = indexOf.get(link.target) ?? -1;
         const words = this.session.describe(link);
-        const build = () => [words, html("q", {}, target < 0 ? "" : text.quote(nodes[target]))];
-        return { key: `${node.id} ${words} ${nodes[target]?.end}`, index, target, build };
+        const build = () => [html("q", {}, target < 0 ? "" : text.quote(nodes[target]))];
+        return { key: `${node.id} ${link.target} ${nodes[target]?.end}`, words, index, target, build };
       }),
     );
     drawPane(this.links, `Links (${links.length})`, links);
