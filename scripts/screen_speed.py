@@ -1,7 +1,8 @@
 """Times keys on a task of 200 nodes, on the live screen and on the plain one, in real Label Studio.
 
 A key's delay runs from its event to the end of the frame that shows its effect. The exit code is 1 if more
-than one key in twenty takes over 100 ms on the live screen.
+than one key in twenty takes over 100 ms on the live screen. The CPU time of the page's thread is given too,
+since other programs on the machine disturb it less.
 """
 
 import argparse
@@ -52,17 +53,26 @@ def long_task(size: int) -> tuple[Trace, Annotation]:
     return trace, Annotation.model_validate({**who, **marks, "final_verdict": "correct"})
 
 
-def delays(page: Page, keys: Sequence[str], shown: str) -> list[float]:
+def delays(page: Page, keys: Sequence[str], shown: str) -> dict[str, list[float]]:
     """Each key must change what `shown` holds, or its delay would mean nothing."""
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy() -> float:
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return 1000 * float(next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration"))
+
     page.wait_for_timeout(3000)
+    work = []
     for count, key in enumerate(keys, 1):
-        before = page.inner_html(shown)
+        before, started = page.inner_html(shown), busy()
         page.keyboard.press(key)
         page.wait_for_function("count => delays.length === count", arg=count)
+        work.append(busy() - started)
         page.wait_for_timeout(100)
         if page.inner_html(shown) == before:
             raise SystemExit(f"Key {count}, {key}, had no effect.")
-    return list(page.evaluate("delays"))
+    return {"delay": page.evaluate("delays"), "CPU": work}
 
 
 def main() -> None:
@@ -95,13 +105,12 @@ def main() -> None:
             page.locator(".cot .htx-highlight").first.click()
             plain = delays(page, PLAIN_KEYS * 3, ".screen")
 
-    for name, found in (("live", live), ("plain", plain)):
-        median, high = np.percentile(found, [50, 95])
-        print(
-            f"{name}: median {median:.0f} ms, 95% {high:.0f} ms, worst {max(found):.0f} ms, {len(found)} keys"
-        )
-    print(f"The live screen's median is {np.median(live) / np.median(plain):.2f} times the plain one's.")
-    raise SystemExit(int(np.percentile(live, 95) > LIMIT_MS))
+    for measure in live:
+        for name, found in (("live", live[measure]), ("plain", plain[measure])):
+            median, high, worst = np.percentile(found, [50, 95, 100])
+            print(f"{measure}, {name}: median {median:.0f} ms, 95% {high:.0f} ms, worst {worst:.0f} ms")
+        print(f"{measure}, live to plain: {np.median(live[measure]) / np.median(plain[measure]):.2f}")
+    raise SystemExit(int(np.percentile(live["delay"], 95) > LIMIT_MS))
 
 
 if __name__ == "__main__":

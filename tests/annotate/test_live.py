@@ -47,7 +47,7 @@ BLIND = [
 ]
 
 
-def test_a_blind_task_takes_at_most_70_actions(annotate, store, open_queue):
+def test_a_blind_task_takes_52_actions(annotate, store, open_queue):
     text = "\n".join(f"This is sentence {number}." for number in range(36))
     sentences, nodes = iter(cut(text)), []
     for size, letter, fields, _ in BLIND:
@@ -81,9 +81,9 @@ def test_a_blind_task_takes_at_most_70_actions(annotate, store, open_queue):
     editor.press(" ".join(keys for *_, keys in BLIND) + " c")
     assert editor.page.locator(".cg-block").count() == 23
     assert editor.texts[4] == "This is sentence 6.\nThis is sentence 7.\nThis is sentence 8."
+    editor.page.get_by_role("button", name="Use the plain screen").click(trial=True)  # No bar hides it.
     editor.submit()
-    assert editor.actions <= 70
-    print(f"{editor.actions} actions")
+    assert editor.actions == 52
 
     pulled = annotate("pull")
     assert (pulled["new"], pulled["skipped"], pulled["mended"], pulled["departures"]) == (1, 0, [], [])

@@ -53,7 +53,10 @@ export class LiveTask {
     this.#restore = Object.getOwnPropertyDescriptor(annotation, "serializeAnnotation") ?? {};
     if (refitted)
       this.session.notice = "Some links did not fit their nodes' labels, and were changed. Check the links.";
-    this.session.select(asked.labels ? marks.nodes.findIndex((node) => !node.label) : 0);
+    // Go on where the labels stop, unless the task lists places to look at.
+    this.session.select(
+      asked.labels && !plain.querySelector(".notes") ? marks.nodes.findIndex((node) => !node.label) : 0,
+    );
 
     const copies = (/** @type {string} */ selector) =>
       [...plain.querySelectorAll(selector)].map(
