@@ -81,7 +81,7 @@ def test_a_blind_task_takes_52_actions(annotate, store, open_queue):
     editor.press(" ".join(keys for *_, keys in BLIND) + " c")
     assert editor.page.locator(".cg-block").count() == 23
     assert editor.texts[4] == "This is sentence 6.\nThis is sentence 7.\nThis is sentence 8."
-    editor.page.get_by_role("button", name="Use the plain screen").click(trial=True)  # No bar hides it.
+    editor.page.get_by_role("button", name="Use the plain screen").click(trial=True)
     editor.submit()
     assert editor.actions == 52
 
@@ -92,7 +92,7 @@ def test_a_blind_task_takes_52_actions(annotate, store, open_queue):
 
 
 def test_each_edit_shows_at_once_and_is_what_is_pulled(annotate, store, open_queue, lead):
-    last = r"So 🤔 <img src=x onerror='window.ran = 1'> $\cancel{5}$ is $$\begin{aligned} a &= 16 \end{aligned}$$"
+    last = r"So 🤔 <img src=x onerror='ran=1'> $\cancel{5}$ is $$\begin{aligned} a &= 16 \end{aligned}$$"
     text = TEXT.replace(SENTENCES[5], last)
     nodes = [*marks().nodes[:5], marks().nodes[5].model_copy(update={"end": len(text)})]
     store.add_traces([square(reasoning=text)])
@@ -269,11 +269,10 @@ def test_a_draft_of_0_1_0_goes_on_and_the_plain_screen_takes_over_from_a_failure
     assert lead.call("GET", project)["label_config"].strip() == labelling_config().strip()
 
     editor.press("End ArrowUp")
-    page.evaluate(
-        """() => { document.createElementNS = () => { delete document.createElementNS; throw new Error('x') } }"""
-    )
+    page.evaluate("() => { document.createElement = () => { delete document.createElement; throw 'fault' } }")
     editor.press("8")
     expect(page.get_by_role("alert").filter(has_text="The live screen failed")).to_be_visible()
+    expect(page.locator("#Relations-draggable")).to_be_visible(timeout=PATIENCE)
     plain = Editor.__new__(Editor)
     plain.page, plain.link = page, editor.link
     expect(page.locator(".cot [data-label]").last).to_have_attribute(

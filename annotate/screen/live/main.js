@@ -30,6 +30,11 @@ function usePlainScreen(error) {
   current?.release();
   current = null;
   showPanels(true);
+  // Label Studio draws its panels again only after loading.
+  if (window.Htx?.isLoading === false) {
+    window.Htx.setFlags({ isLoading: true });
+    setTimeout(() => window.Htx?.setFlags({ isLoading: false }), 50);
+  }
   if (error === undefined) return;
   console.error("cotgold's live screen failed:", error);
   const words =

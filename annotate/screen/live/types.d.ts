@@ -104,6 +104,7 @@ type StudioEditor = {
   showingSettings: boolean;
   task?: { id: number; dataObj: Record<string, string | undefined> };
   annotationStore: { selected?: StudioAnnotation; predictions: StudioAnnotation[]; viewingAll: boolean };
+  setFlags(flags: { isLoading: boolean }): void;
   hasInterface(name: string): boolean;
   toggleInterface(name: string, on: boolean): void;
 };
