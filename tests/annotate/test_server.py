@@ -276,7 +276,9 @@ def test_a_killed_pull_and_a_full_disk_lose_nothing(annotate, cli, store, lead, 
         lead.submit(task, result_of(path=(1,)) if i == 0 else result_of("XIIVRF"))
     store.close()
     unbroken = shutil.copytree(store.folder, tmp_path / "unbroken")
-    steps = random_steps(3, "annotate", "pull", "-w", unbroken)
+    # The first pull also sends the returned task, so it has more steps than those that are killed.
+    annotate("pull", "-w", unbroken)
+    steps = random_steps(3, "annotate", "pull", "-w", shutil.copytree(store.folder, tmp_path / "counted"))
     expected = pulled_state(unbroken)
     assert all(len(revisions) == 1 for revisions in expected[0])
     for step in [*steps, None]:
