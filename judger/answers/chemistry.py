@@ -20,6 +20,8 @@ _ATOMS = rf"{_ELEMENT}{_COUNT}?"
 _FORMULA = re.compile(
     rf"(?<![A-Za-z\d*)])(?:{_ATOMS}|\((?:{_ATOMS}){{1,9}}\){_COUNT}){{2,30}}(?![A-Za-z\d^*+-])"
 )
+_MOLECULE = re.compile(r"(?<![A-Za-z\d)])(?:[HNOF]|Cl|Br|I)[23](?![A-Za-z\d(])")
+_ENDS = r"(?: ?\([^()]{1,40}\))?\)? ?(?:[.!。]|$)| is (?:formed|produced|the (?:answer|product))\b"
 
 
 def _spelled(text: str) -> str:
@@ -39,10 +41,17 @@ def check_chemical(passage: str, formula: str, asked: str) -> Check:
     found = sorted(set(_FORMULA.findall(text)) - given)
     if not found:
         return NO_ANSWER
-    if found == [formula] and contains(text, formula):
+    rivals = set(_MOLECULE.findall(text)) - set(() if said else _MOLECULE.findall(_spelled(asked)))
+    if found == [formula] and not rivals and _concludes(text, formula):
         return compared("correct", formula, formula)
     other = said == found and "(" not in text + formula and _composition(text) != _composition(formula)
     return compared("incorrect" if other else "undecided", ", ".join(found), formula)
+
+
+def _concludes(text: str, formula: str) -> bool:
+    """A sentence comes to the formula alone. "CO2 is absorbed, so it is nitrogen" only mentions it."""
+    alone = rf"(?<!and )(?<!, )(?<![和与、]){re.escape(formula)}(?:{_ENDS})"
+    return bool(re.search(alone, text, re.M)) and contains(text, formula)
 
 
 def _composition(formula: str) -> Counter[str]:

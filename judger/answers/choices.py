@@ -9,7 +9,7 @@ from judger.answers.maths import as_quantity, formulas_in
 from judger.answers.notation import CJK, plain
 from judger.answers.question import Question
 from judger.answers.results import results
-from judger.answers.statements import SUPPOSED, marked, sentences
+from judger.answers.statements import SUPPOSED, marked, sentence_before, sentences
 from judger.answers.values import bare, compare, is_prose
 
 _SERIES = ("ABCDEFGHIJ", "abcdefghij", "123456789")
@@ -131,9 +131,12 @@ def check_choice(passage: str, choices: Choices, question: Question) -> Check:
 
 
 def _closing_label(line: str, known: str, count: int) -> frozenset[str]:
-    """The `C` of "QED ==> C", but not of "A => C"."""
+    """The `C` of "QED ==> C", but not of "A => C" or of "the wrong one is thus C"."""
     found = _CLOSING.search(line)
-    if not found or count > 1 or found[1] not in known or re.search(r"\b[A-Z]\W*$", line[: found.start()]):
+    if not found or count > 1 or found[1] not in known:
+        return frozenset()
+    before = sentence_before(line, found.start())
+    if re.search(r"\b[A-Z]\W*$", line[: found.start()]) or _WRONG.search(before) or SUPPOSED.search(before):
         return frozenset()
     return frozenset(found[1])
 

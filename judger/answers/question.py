@@ -21,6 +21,15 @@ _ROUNDS = re.compile(r"nearest|round|decimal|significant|approximat|estimate|精
 _ORDERED = re.compile(r"\b(?:in \w* ?order|sort|sorted|rank|arrange|respectively)\b|顺序|依次|分别", re.I)
 _PART = re.compile(r"(?:^|\s)\(?(?:b|ii)\)|\(2\)|\n2[.)] ")
 _ASKING = re.compile(r"\?|\b(?:find|determine|compute|calculate|evaluate|what|how)\b|求", re.I)
+_BASES = {
+    **{"binary": "2", "ternary": "3", "octal": "8", "decimal": "10"},
+    **{"two": "2", "three": "3", "eight": "8", "ten": "10"},
+}
+_IN_BASE = re.compile(r"\b(?:in|to|into) (?:base[ -](\w+)|(binary|ternary|octal|decimal)\b)")
+_EXTREME = re.compile(rf"\b(?:the|its) (?:{'|'.join(_EXTREMES)})\b", re.I)
+_PLACE = re.compile(
+    r"\b(?:where|when|which|(?:at|for) what|what value|gives?|makes?|attain|reach|occur)", re.I
+)
 
 
 class Question(NamedTuple):
@@ -36,6 +45,10 @@ class Question(NamedTuple):
     """The numbers that it mentions."""
     asks: frozenset[str]
     """The stems of the sentence that asks."""
+    base: str | None
+    """The number base that the answer is to be written in."""
+    extreme: bool
+    """It asks for a least or greatest value, and not for where that is reached."""
 
 
 @memoised
@@ -59,6 +72,8 @@ def _stem(word: str) -> str:
 def read_question(text: str, domain: str | None) -> Question:
     line = plain(text[-10_000:])
     asking = [sentence for sentence in re.split(r"(?<=[.?。])\s+|\n", line) if _ASKING.search(sentence)]
+    asked = asking[-1] if asking else line
+    bases = [digits or word for digits, word in _IN_BASE.findall(asked.lower())]
     return Question(
         measured=domain == "pcb",
         rounds=bool(_ROUNDS.search(line)),
@@ -66,7 +81,7 @@ def read_question(text: str, domain: str | None) -> Question:
         ratio=bool(re.search(r"\b(?:ratio|odds|proportion)|比", line, re.I)),
         several_parts=bool(_PART.search(line)) or line.count("?") > 1,
         givens=frozenset(re.findall(r"\d+(?:\.\d+)?", line)),
-        asks=frozenset(
-            stem for stem in stems(asking[-1] if asking else line) if len(stem) > 1 and not stem[0].isdigit()
-        ),
+        asks=frozenset(stem for stem in stems(asked) if len(stem) > 1 and not stem[0].isdigit()),
+        base=_BASES.get(bases[-1], bases[-1]) if bases else None,
+        extreme=bool(_EXTREME.search(asked)) and not _PLACE.search(asked),
     )

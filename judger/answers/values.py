@@ -11,7 +11,7 @@ from judger.answers.formulas import compare_formulas
 from judger.answers.memo import memoised
 from judger.answers.notation import CJK, FUNCTIONS, ascii_signs, plain, split_outside_brackets
 from judger.answers.quantities import compare_quantities, read_quantity
-from judger.answers.question import Question, stems
+from judger.answers.question import Question
 from schemas.taxonomy import Verdict
 
 _MAX_ITEMS = 60
@@ -37,7 +37,6 @@ _WHERE = re.compile(
     r"[ }\\,]{1,6}([A-Za-z\\]{1,7} ?=.*)",
     re.S,
 )
-_BASES = {"2": "binary two", "3": "ternary three", "8": "octal eight", "10": "decimal ten"}
 
 
 @memoised
@@ -97,7 +96,7 @@ def compare(stated: str, reference: str, question: Question, *, quick: bool = Fa
     if (located := _value_and_place(stated)) and not _WHERE.search(reference) and len(items(reference)) == 1:
         # The question may ask for the value, or for where it is reached.
         value, place = (compare(part, reference, question, quick=quick) for part in located)
-        return "undecided" if value == "incorrect" and place == "correct" else value
+        return value if value == place or (question.extreme and place != "correct") else "undecided"
     if ("\\begin" in stated) != ("\\begin" in reference):
         stated, reference = _as_tuples(stated, reference)
     (own_brackets, own), (brackets, wanted) = _collection(stated), _collection(reference)
@@ -230,8 +229,7 @@ def _compare_terms(stated: str, reference: str, question: Question, quick: bool)
         plain(text).partition("_") for text in (stated, reference)
     )
     if (base + wanted_base).isdigit() and (digits + wanted_digits).isdigit():  # 52_8
-        named = base in question.givens or question.asks.intersection(stems(_BASES.get(base, "")))
-        if named and not wanted_base and digits == wanted_digits:
+        if base == question.base and not wanted_base and digits == wanted_digits:
             return "correct"
         return same_if(digits == wanted_digits) if base == wanted_base or not base else "undecided"
     own, wanted = read_quantity(stated, question.measured), read_quantity(reference, question.measured)

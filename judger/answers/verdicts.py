@@ -37,7 +37,7 @@ _WITHDRAWN = Check("undecided", "the text takes its answer back", needs_llm=True
 _CUT_OFF = Check("incorrect", "cut off without an answer")
 _GIVES_UP = re.compile(
     r"\bI(?: can(?:no|')t| could(?: no|n')t| do(?: no|n')t know how to|(?: a|')m (?:unable|not able) to) "
-    r"(?:solve|answer|help|assist|work (?:it|this) out)|\bI give up"
+    r"(?:solve|answer|help(?= you| with|[.!])|assist|work (?:it|this) out)|\bI give up"
     r"|\bI do(?: no|n')t know(?: the answer)?[.!]|我(?:无法|不能|不会)(?:解答|回答|解决)"
 )
 

@@ -32,6 +32,7 @@ _OPPOSED = """left/right up/down upward/downward inward/outward north/south east
 _OPPOSITES = [frozenset(stems(pair)) for pair in _OPPOSED.split()]
 _ONE_THOUGHT_CHARS = 400
 _STRESSED = re.compile(r"\*\*([^*\n:：]{1,60})\*\*(?![:：])|《([^《》]{1,60})》")
+_LIST_AMENDED = re.compile(r"\b(?:wrong|incorrect|false|also|too|plus|as well)\b")
 _PROSE = "the reference is prose"
 
 
@@ -163,13 +164,16 @@ def _lists(text: str, entries: list[str], ordered: bool) -> bool:
     ):
         return False
     before, after = text[: runs[-1].start()], text[runs[-1].end() :]
+    line = sentences(before[-200:] + "x")[-1]
+    if _NEGATION.search(line) or RETRACTION.search(after) or _LIST_AMENDED.search(after) or after[:1] == "?":
+        return False
     if "," not in runs[-1][0] and len(wanted) > 2 and text.isascii():  # Words between spaces.
-        return not re.search(r"(?<!\bis)(?<!\bare)(?<=\w) $", before[-20:]) and not re.match(r",? \w", after)
+        leads = re.search(r"(?<!\bis)(?<!\bare)(?<!\bso)(?<=\w),? $", before[-20:])
+        return not leads and not re.match(r",? \w", after)
     longer = re.search(r"(?<!\bso)[,、和与] ?$|\band $", before[-20:]) or re.match(
         r" ?(?:[,、和与]|and\b|or\b)", after
     )
-    line = sentences(before[-200:] + "x")[-1]
-    return not (longer or _NEGATION.search(line) or RETRACTION.search(after) or after.startswith("?"))
+    return not longer
 
 
 def _says(conclusion: str, wanted: str, question: Question, enough: float) -> bool:

@@ -147,6 +147,8 @@ def test_a_long_reply_is_never_cut_inside_its_answer(piece):
         ("12", "I’m unable to answer that.", "incorrect"),
         ("12", "I cannot solve it exactly, but the answer is 12.", "correct"),
         ("There is not enough information", "I cannot answer that.", "undecided"),
+        ("12", "I can't help with that.", "incorrect"),
+        ("12", "I can't help thinking that it is the number of months.", "undecided"),
         (None, "I cannot answer that.", "undecided"),
     ],
 )
