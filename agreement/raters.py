@@ -19,7 +19,8 @@ class RaterReader:
         self.name, self.kind, self._corpus = name, kind, corpus
         gold, self._unresolved = corpus.gold() if name == GOLD else GoldSet([], [])
         self._gold = {annotation.trace_id: annotation for annotation in gold}
-        self.ids = set(self._gold if name == GOLD else corpus.annotated_ids(name))
+        # `annotated_ids` would list a damaged record too, which `read` leaves out.
+        self.ids = set(self._gold) if name == GOLD else {a.trace_id for a in corpus.annotations(name)}
 
     def read(self, ids: Sequence[str]) -> dict[str, Annotation]:
         if self.name == GOLD:

@@ -156,6 +156,15 @@ def test_a_damaged_annotation_is_named_and_the_rest_are_read(cli, store, tmp_pat
     assert len(list(store.annotations("j"))) == 3
 
 
+def test_raters_are_compared_without_a_damaged_annotation(cli, store):
+    fill(store)
+    store.add_annotations([a.model_copy(update={"annotator": "k"}) for a in store.annotations("j")])
+    execute(store, "UPDATE annotation SET record = '{' WHERE trace_id = 't1' AND rater = 'k'")
+    result = cli("agree", "j", "k")
+    assert (result.code, "'t1' by k is damaged" in result.err) == (0, True)
+    assert "1 trace not labelled by k" in " ".join(result.out.split())
+
+
 def test_a_damaged_annotation_does_not_block_an_upgrade(store):
     fill(store)
     execute(store, "UPDATE annotation SET record = '{' WHERE trace_id = 't1'")
