@@ -11,6 +11,7 @@ import itertools
 import os
 import random
 import re
+import struct
 import sys
 import time
 import unittest
@@ -44,9 +45,9 @@ _SUPPLIED_ELSEWHERE = ("np", "numpy", "pd", "SortedList", "SortedDict", "SortedS
 # This Python is 32-bit. These give other results than a 64-bit one, or refuse a number that it takes.
 _WORD_SIZE = re.compile(r"\bhash\(|\b(?:getsizeof|__sizeof__|int_info|hash_info|calcsize|itemsize)\b")
 _TOO_WIDE = re.compile(
-    r"\bC (?:\w+ )?(?:ssize_t|long|int)|index-sized|sys\.maxsize|too many items|is too long"
+    r"\bC (?:\w+ )?(?:ssize_t|long|int)|index-sized|sys\.maxsize|too many items|is too long|'[lLnN]' format"
 )
-_SET_IN_ORDER = re.compile(r"\b(?:list|tuple)\((?:set\(|\{)|\bin set\(")
+_HAS_A_SET = re.compile(r"\b(?:frozen)?set\(|(?:[=(]|\bin) ?\{[^:{}]+\}")
 
 
 class Unavailable(BaseException):
@@ -67,7 +68,7 @@ def _is_the_sandboxs_fault(error: BaseException) -> bool:
     """WebAssembly is 32-bit, its `os` and `signal` are partial, it has no threads, and its stack is small."""
     if isinstance(error, NameError):
         return error.name in _SUPPLIED_ELSEWHERE
-    if isinstance(error, OverflowError | ValueError):
+    if isinstance(error, OverflowError | ValueError | struct.error):
         return bool(_TOO_WIDE.search(str(error)))
     if isinstance(error, AttributeError):
         return getattr(error.obj, "__name__", "") in ("os", "signal", "socket", "sys", "time")
@@ -133,7 +134,7 @@ def _run_tests(tests: str, entry_point: str, scope: dict[str, Any], results: lis
 
 def _attempt(preamble: str, program: str, tests: str, entry_point: str) -> str:
     module = sys.modules["program"] = type(sys)("program")
-    results: list[Any] | None = [] if _SET_IN_ORDER.search(program) else None
+    results: list[Any] | None = [] if _HAS_A_SET.search(program) else None
     stage = "the question's code"
     try:
         exec(preamble, vars(module))

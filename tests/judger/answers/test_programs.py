@@ -118,6 +118,13 @@ def test_a_program_that_is_cut_off_is_incorrect():
             repr(list({(i, i + 1) for i in range(9)})),
             "undecided",
         ),
+        (
+            "s = {(i, i + 1) for i in range(9)}; return [x for x in s]",
+            repr(list({(i, i + 1) for i in range(9)})),
+            "undecided",
+        ),
+        ("import struct; return len(struct.pack('l', 2**40))", "8", "undecided"),
+        ("import struct; return len(struct.pack('i', 2**40))", "8", "incorrect"),
         ("return list(set([2, 1]))", "[2, 1]", "incorrect"),
         ("return 2.0**9999", "1", "incorrect"),
         ("return Counter('aab')['a']", "2", "undecided"),
