@@ -96,7 +96,7 @@ def _without_calls(
 
     judge = load_llm_judge(spec, store, sep_mode=options.sep_mode)
     if options.dry_run:
-        expected = forecast(store, judge, name, ids, progress)
+        expected = forecast(store, judge, name, ids, progress, options.redo)
         return JudgeRun(name, already=expected.already, forecast=expected)
     intake = take_replies(store.memory(REPLIES), files.replies, progress) if files.replies else None
     if intake and intake.fatal:

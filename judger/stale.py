@@ -32,3 +32,8 @@ def checked_by_old_rules(annotation: Annotation) -> bool:
     if not judge or judge.backend != "openai" or "checker" not in judge.settings:
         return False
     return bool(annotation.metadata.get("checker", 1) < CHECKER_VERSION)
+
+
+def is_due_again(annotation: Annotation, redo: bool) -> bool:
+    """Whether a run judges this trace again, though its judge has not changed."""
+    return holds_machine_fault(annotation) or (redo and checked_by_old_rules(annotation))

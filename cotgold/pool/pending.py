@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from cotgold.pool.upgrade import set_earlier_work_aside
 from cotgold.store import Store
-from judger.stale import checked_by_old_rules, holds_machine_fault
+from judger.stale import checked_by_old_rules, is_due_again
 from schemas.errors import InputError
 from schemas.provenance import JudgeInfo
 from schemas.wording import counted
@@ -30,18 +30,18 @@ def finished(store: Store, name: str, ids: Collection[str], redo: bool) -> set[s
     """The traces with an annotation that can be read, and whose verdict is no fault of the machine."""
     done, old = set(), set()
     for annotation in store.annotations(name, ids):
-        if not holds_machine_fault(annotation):
+        if not is_due_again(annotation, redo):
             done.add(annotation.trace_id)
             if checked_by_old_rules(annotation):
                 old.add(annotation.trace_id)
-    if old and not redo:
+    if old:
         log.warning(
             "%s had answers checked by an earlier version, in %s. `cotgold judge --redo` checks them again, "
             "and pays only for the requests that this changes.",
             name,
             counted(len(old), "trace"),
         )
-    return done - old if redo else done
+    return done
 
 
 class FailedRuns:

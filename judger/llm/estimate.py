@@ -10,7 +10,7 @@ from judger.llm.chat_format import Call
 from judger.llm.judge import LlmJudge
 from judger.llm.view import ITEM_TOKENS, Fence
 from judger.segment import cut
-from judger.stale import holds_machine_fault
+from judger.stale import is_due_again
 from judger.tokens import estimate_tokens
 from schemas.corpus import Corpus
 from schemas.errors import Deferred, JudgeFailure
@@ -82,12 +82,17 @@ class Forecast:
 
 
 def forecast(
-    corpus: Corpus, judge: LlmJudge, name: str, ids: Collection[str], progress: Progress = no_progress
+    corpus: Corpus,
+    judge: LlmJudge,
+    name: str,
+    ids: Collection[str],
+    progress: Progress = no_progress,
+    redo: bool = False,
 ) -> Forecast:
     """What running the judge on these traces would take. It makes no call and changes nothing."""
     fingerprint = judge.info.fingerprint
     current = any(r.name == name and r.judge and r.judge.fingerprint == fingerprint for r in corpus.raters())
-    done_before = (a.trace_id for a in corpus.annotations(name, ids) if not holds_machine_fault(a))
+    done_before = (a.trace_id for a in corpus.annotations(name, ids) if not is_due_again(a, redo))
     pending = set(ids).difference(done_before if current else ())
     usage = Usage(cost=0 if judge.settings.prices else None)
     for done, trace in enumerate(corpus.traces(pending), 1):

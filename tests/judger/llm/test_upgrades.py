@@ -40,5 +40,6 @@ def test_an_older_checkers_work_is_kept_until_redo(cli, store, serve):
         True,
         True,
     )
+    assert "1 trace to judge, 1 already" in cli(*SPEC, "--redo", "--dry-run").out
     assert "judged 1 trace, 1 already" in cli(*SPEC, "--redo").out
     assert (next(store.annotations("stand-in")).final_verdict, endpoint.requests) == ("correct", [])
