@@ -17,6 +17,7 @@ from cotgold.cli.common import (
     say,
 )
 from schemas.errors import InputError
+from schemas.files.atomic import STANDARD_OUTPUT
 from schemas.wording import counted
 
 commands = typer.Typer()
@@ -62,6 +63,8 @@ def agree(
         raise InputError("--html and --details compare two raters. Name two.")
     with opened(workspace) as space:
         result = space.agree(a, b, *more or (), **options(context, "details"))
+    if html == STANDARD_OUTPUT:
+        return
     if html:
         note(f"Wrote {html}")
     print_result(result, as_json, details)
