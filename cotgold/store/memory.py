@@ -1,6 +1,7 @@
 """The `Memory` that stages are handed: one namespace of the store's key-value table."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +10,13 @@ from sqlmodel import col, func, select, text
 
 from cotgold.store.database import Database
 from cotgold.store.tables import MemoryRow
+from schemas.errors import InputError
 from schemas.protocols import Memory
 
+log = logging.getLogger("cotgold")
+
+# What these hold can be asked for or worked out again.
+_CACHES = ("llm-replies", "families-cache", "failed-runs")
 _PAGE = 500
 _UPSERT = text(
     "INSERT INTO memory (namespace, key, value) VALUES (:namespace, :key, :value) "
@@ -26,7 +32,7 @@ class StoredMemory(Memory):
     def get(self, key: str) -> Any | None:
         with self.database.reading() as session:
             row = session.get(MemoryRow, (self.namespace, key))
-        return None if row is None else json.loads(row.value)
+        return None if row is None else self._value(row)
 
     def put_many(self, values: Mapping[str, Any]) -> None:
         rows = [{"namespace": self.namespace, "key": k, "value": json.dumps(v)} for k, v in values.items()]
@@ -42,7 +48,17 @@ class StoredMemory(Memory):
         while True:
             with self.database.reading() as session:
                 rows = session.exec(select(MemoryRow).where(*within, start).order_by(key).limit(_PAGE)).all()
-            yield from ((row.key, json.loads(row.value)) for row in rows)
+            yield from ((row.key, self._value(row)) for row in rows)
             if len(rows) < _PAGE:
                 return
             start = key > rows[-1].key
+
+    def _value(self, row: MemoryRow) -> Any | None:
+        try:
+            return json.loads(row.value)
+        except ValueError:
+            damaged = f"The stored entry {row.key!r} of {self.namespace} is damaged"
+            if self.namespace not in _CACHES:
+                raise InputError(f"{damaged}. Restore the workspace from a copy.") from None
+            log.warning("%s, and counts as absent.", damaged)
+            return None

@@ -4,9 +4,10 @@ import inspect
 import json
 import re
 import socket
+import sqlite3
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 
@@ -277,3 +278,15 @@ def test_one_hosted_model_is_named_once_and_the_sdk_lists_it_with_no_shutdown_da
     listed, _, deprecated = inspect.getsource(chat_model).partition("Deprecated values")
     assert f'"{model}"' in listed
     assert f'"{model}"' not in deprecated
+
+
+def test_a_damaged_reply_in_the_cache_is_asked_for_again_once(cli, store, serve):
+    endpoint = serve()
+    cli(*SPEC)
+    with closing(sqlite3.connect(str(store.database))) as connection, connection:
+        connection.execute("UPDATE memory SET value = '{' WHERE key LIKE 'classify-%'")
+    endpoint.requests.clear()
+    assert cli(*SPEC, "--name", "second", "--dry-run").code == 0
+    result = cli(*SPEC, "--name", "second")
+    assert (result.code, "of llm-replies is damaged" in result.err) == (0, True)
+    assert (cli(*SPEC, "--name", "third").code, stages(endpoint)) == (0, ["classify"])
