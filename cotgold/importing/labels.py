@@ -11,7 +11,7 @@ from cotgold.store import Store
 from judger.answers import final_verdict
 from schemas.annotation import GOLD, Annotation
 from schemas.corpus import pages
-from schemas.errors import InputError
+from schemas.errors import InputError, JudgeFailure
 from schemas.files.json_stream import read_json_rows
 from schemas.files.rows import FieldFault, Problem, Row
 from schemas.protocols import Progress, no_progress
@@ -110,8 +110,8 @@ class _LabelImport:
             for old in self._store.annotations(name, (a.trace_id for a in open_ended if a.annotator == name))
         }
         checked = [line if isinstance(line, Problem) else self._check(line, traces, part) for line in batch]
-        rows = [line for line in checked if isinstance(line, Row)]
-        complete = [_completed(row.value, traces[row.value.trace_id], held) for row in rows]
+        checked = [self._complete(line, traces, held) if isinstance(line, Row) else line for line in checked]
+        complete = [line.value for line in checked if isinstance(line, Row)]
         results = zip(complete, self._store.add_annotations(complete), strict=True)
         for line in checked:
             if line is None:
@@ -148,6 +148,18 @@ class _LabelImport:
         )
         message = f"{key[0]} has another annotation of {key[1]!r} in {where}, which is kept; {remedy}"
         return Problem(line.where, "trace_id", message)
+
+    def _complete(
+        self, line: Row, traces: dict[str, Trace], held: dict[tuple[str, str], Annotation]
+    ) -> Row | Problem:
+        """A fault of the machine in checking one line's answer must not keep the other lines out."""
+        annotation: Annotation = line.value
+        try:
+            return Row(line.where, _completed(annotation, traces[annotation.trace_id], held))
+        except JudgeFailure as fault:
+            del self._seen[annotation.annotator, annotation.trace_id]
+            message = f"is not given, and {fault.reason} Then import the file again, or give the verdict"
+            return Problem(line.where, "final_verdict", message)
 
     def _note_departures(self, annotation: Annotation, where: str) -> None:
         for warning in find_warnings(annotation):

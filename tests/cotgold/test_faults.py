@@ -16,13 +16,14 @@ from filelock import FileLock
 from cotgold.pool.run import run_judge
 from cotgold.store import Store
 from cotgold.store.renaming import rename_judge
-from judger.answers import algebra, programs
+from judger.answers import Check, algebra, programs
 from judger.answers.sandbox import host
-from schemas.errors import ServiceError
+from schemas.errors import InputError, JudgeFailure, ServiceError
 from schemas.provenance import JudgeInfo, Judging
 from schemas.trace import Trace
+from tests.annotate import samples
 from tests.cotgold.judges import ObedientJudge
-from tests.support import COTGOLD, labelled, read_lines, require
+from tests.support import COTGOLD, labelled, read_lines, require, write_lines
 
 PROGRAM = {
     "tests": "def check(f):\n    assert f() == 1",
@@ -90,6 +91,43 @@ def test_a_sandbox_that_cannot_start_is_a_failure_that_the_next_run_retries(
     assert "p: check: the sandbox could not start" in result.err
     assert cli("judge").code == 0
     assert (next(store.annotations("local")).final_verdict, store.failures("local")) == ("correct", [])
+
+
+@pytest.fixture
+def mend_sandbox(monkeypatch):
+    """The sandbox cannot start until this is called. Then every program passes."""
+
+    def fail(*_):
+        raise JudgeFailure("check", "the sandbox could not start (no memory). Free some.")
+
+    monkeypatch.setattr(programs, "_run", fail)
+    return lambda: monkeypatch.setattr(programs, "_run", lambda *_: Check("correct", "it passes"))
+
+
+def test_labels_are_imported_around_a_sandbox_that_cannot_start(cli, store, tmp_path, mend_sandbox):
+    store.add_traces([samples.square(0), samples.square(1, **PROGRAM), samples.square(2)])
+    lines = [samples.marks(f"t{i}", by="ann", kind="human", final_verdict=None) for i in range(3)]
+    write_lines(tmp_path / "labels.jsonl", [line.to_exchange() for line in lines])
+    result = cli("import-labels", tmp_path / "labels.jsonl")
+    assert (result.code, store.annotated_ids("ann")) == (1, ["t0", "t2"])
+    assert "line 2: final_verdict: is not given, and the sandbox could not start" in result.err
+    mend_sandbox()
+    assert cli("import-labels", tmp_path / "labels.jsonl").code == 0
+    assert [a.final_verdict for a in store.annotations("ann")] == ["correct"] * 3
+
+
+def test_a_pull_loses_no_label_to_a_sandbox_that_cannot_start(cli, store, tmp_path, mend_sandbox):
+    samples.fill(store, 3, **PROGRAM)
+    cli("annotate", "push", "--to-files", tmp_path / "tasks", "--blind", 0)
+    result = [item for item in samples.result_of() if item.get("from_name") != "final_verdict"]
+    done = {"result": result, "updated_at": "2030-01-01T00:00:00Z"}
+    tasks = json.loads((tmp_path / "tasks" / "lead-1.json").read_text(encoding="utf-8"))
+    write_lines(tmp_path / "export.jsonl", [{"data": task["data"], "annotations": [done]} for task in tasks])
+    pulled = cli("annotate", "pull", tmp_path / "export.jsonl")
+    assert (pulled.code > 0, "the sandbox could not start" in pulled.err) == (True, True)
+    mend_sandbox()
+    assert cli("annotate", "pull", tmp_path / "export.jsonl").code == 0
+    assert [a.final_verdict for a in store.annotations("lead")] == ["correct"] * 3
 
 
 @pytest.mark.xdist_group("answers")
@@ -182,6 +220,14 @@ def test_a_damaged_trace_is_named(cli, store):
     assert "The stored trace 't1' is damaged" in cli("leaderboard").err
 
 
+def test_a_damaged_split_is_named_and_never_drawn_again(store):
+    fill(store)
+    store.splits()
+    execute(store, "UPDATE memory SET value = '{'")
+    with pytest.raises(InputError, match="of splits is damaged"):
+        store.splits()
+
+
 def mount(monkeypatch, folder, kind):
     mounts = [SimpleNamespace(mountpoint="/", fstype="ext4"), SimpleNamespace(mountpoint=folder, fstype=kind)]
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
@@ -242,6 +288,7 @@ def test_a_dash_is_standard_output(cli, store, tmp_path, monkeypatch):
     assert json.loads(cli("export", "--traces", "-o", "-").out.splitlines()[2])["id"] == "t2"
     assert cli("leaderboard", "--format", "csv", "-o", "-").out.startswith("domain,")
     assert cli("judge", "--judge", "openai:m", "--batch-out", "-").code == 2
+    assert cli("agree", "j", "j", "--html", "-").out.rstrip().endswith("</html>")
     assert not (tmp_path / "-").exists()
 
 
