@@ -214,7 +214,9 @@ def _results(pool: Workers, name: str, batches: Iterator[list[Trace]]) -> Iterat
                 return
             results = _judge_alone(pool, name, crashed.popleft())
         else:
-            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            done = wait(running, return_when=FIRST_COMPLETED).done
+            # The oldest first: a failure that is left unread would let a failing run start more traces.
+            future = next(each for each in running if each in done)
             batch = running.pop(future)
             try:
                 results = future.result()

@@ -6,13 +6,14 @@ import os
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import psutil
 import pytest
 from filelock import FileLock
 
+from cotgold.pool import workers
 from cotgold.pool.run import run_judge
 from cotgold.store import Store
 from cotgold.store.renaming import rename_judge
@@ -66,6 +67,20 @@ def test_traces_that_always_fail_keep_no_other_from_its_turn(store):
             )
 
     assert sum(run_judge(store, Mended(), "j", workers=1).judged for _ in range(3)) == 1
+
+
+def test_a_failing_run_starts_no_more_traces_than_were_in_flight_at_the_tenth(store, monkeypatch):
+    @contextmanager
+    def eight_at_once(judge, *_):
+        with workers.here(judge) as pool:
+            yield workers.Workers(pool.submit, 8)
+
+    monkeypatch.setattr("cotgold.pool.run._place", eight_at_once)
+    monkeypatch.setattr("cotgold.pool.run._BATCH_TRACES", 1)
+    add(store, *["fail"] * 60)
+    with pytest.raises(ServiceError, match="10 traces in a row failed"):
+        run_judge(store, ObedientJudge(), "j")
+    assert len(store.failures("j")) == 17
 
 
 @pytest.mark.xdist_group("sandbox")
