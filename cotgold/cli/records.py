@@ -67,7 +67,9 @@ def show(
 @commands.command()
 def export(
     context: typer.Context,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.jsonl", help="The file to write.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE.jsonl", help="A file, or - to print.")
+    ],
     traces: Annotated[bool, typer.Option("--traces", help="Export the traces.")] = False,
     by: Annotated[
         str | None, typer.Option(metavar="NAME", help="Export this rater's annotations, or `gold`.")
