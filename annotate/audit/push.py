@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic import ValidationError
 
+from agreement.raters import RaterReader, shared_ids, side_by_side
 from annotate.active_sampling import disagreement, uncertainty
 from annotate.audit.delivery import Destination, open_destination
 from annotate.audit.next_steps import adjudicate_command, push_command
@@ -181,12 +182,10 @@ def _difficulty(corpus: WritableCorpus, judge: str, choice: TraceChoice) -> dict
             raise InputError(f"{judge!r} gives no confidences. Use --choose disagreement, or --judge local.")
         return doubts
     other = corpus.rater(choice.against).name
-    both = set(corpus.annotated_ids(judge)) & set(corpus.annotated_ids(other))
-    pairs = zip(
-        corpus.with_traces(corpus.annotations(judge, both)), corpus.annotations(other, both), strict=True
-    )
+    raters = [RaterReader(corpus, name, "judge") for name in (judge, other)]
+    rows = side_by_side(corpus, raters, shared_ids(raters))
     gaps = {
-        t.id: gap for (t, a), b in pairs if a.scheme == b.scheme and (gap := disagreement(a, b, t.reasoning))
+        t.id: gap for t, (a, b) in rows if a.scheme == b.scheme and (gap := disagreement(a, b, t.reasoning))
     }
     if not gaps:
         raise InputError(
