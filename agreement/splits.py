@@ -84,6 +84,16 @@ def remember_splits(corpus: WritableCorpus, splits: Mapping[str, Split]) -> list
     return sorted(question for question, split in splits.items() if known.get(question, split) != split)
 
 
+def inherit_splits(corpus: WritableCorpus, arriving: Mapping[str, str]) -> None:
+    """Gives each question that is about to arrive, by id with its text, the split of its copies here."""
+    with corpus.lock("splits"):
+        known: dict[str, Split] = dict(corpus.memory(_SPLITS).items())
+        families = find_families({**arriving, **corpus.questions()}, dict(corpus.memory(_GIVEN).items()))
+        settled = {families[question] for question in known.keys() & families.keys()}
+        copies = {question: text for question, text in arriving.items() if families[question] in settled}
+        corpus.memory(_SPLITS).put_many(assign_splits(families, copies, known))
+
+
 def remember_families(corpus: WritableCorpus, families: Mapping[str, str]) -> None:
     """Take over a release's families. What the user has overruled here stays."""
     given = dict(corpus.memory(_GIVEN).items())

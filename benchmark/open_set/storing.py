@@ -1,10 +1,10 @@
 """Stores open traces in a workspace, with their splits and their silver labels."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from agreement.splits import remember_families, remember_splits
+from agreement.splits import inherit_splits, remember_families, remember_splits
 from benchmark.open_set.index import IndexedTrace, open_set, text_digest
 from benchmark.open_set.resolve import LOST_REMEDY, Resolver, losses
 from judger.answers import final_verdict
@@ -37,7 +37,7 @@ def store_open_traces(
     resolver = Resolver([trace for trace in wanted if trace.id not in held], progress)
     outcomes = dict.fromkeys(held, Outcome("unchanged"))
     with corpus.lock("importing traces"):
-        stored.warnings += _remember_questions(corpus, {trace.question_id for trace in wanted})
+        stored.warnings += _remember_questions(corpus, wanted, resolver)
         for page in pages(resolver.traces()):
             outcomes.update(zip((trace.id for trace in page), corpus.add_traces(page), strict=True))
             progress("Importing", len(outcomes), len(wanted) - len(resolver.lost))
@@ -69,13 +69,20 @@ def _is_shipped(own: Annotation, shipped: Annotation | None) -> bool:
     )
 
 
-def _remember_questions(corpus: WritableCorpus, questions: Collection[str]) -> list[str]:
+def _remember_questions(
+    corpus: WritableCorpus, wanted: Sequence[IndexedTrace], resolver: Resolver
+) -> list[str]:
     """Before any trace is stored, so that no other command can draw a split of its own."""
-    remember_families(corpus, {question: open_set().families[question] for question in questions})
-    if kept := remember_splits(corpus, {question: open_set().splits[question] for question in questions}):
+    shipped, questions = open_set(), {trace.question_id for trace in wanted if trace.id not in resolver.lost}
+    remember_families(corpus, {question: shipped.families[question] for question in questions})
+    if any(head.question_id not in shipped.splits for head in corpus.heads()):
+        # A family in both splits would stop every later release, and take the user's gold out of test.
+        inherit_splits(corpus, {record["question_id"]: record["question"] for record in resolver.records()})
+    if kept := remember_splits(corpus, {question: shipped.splits[question] for question in questions}):
         return [
-            f"This workspace already had another split for {counted(len(kept), 'open question')}, such as "
-            f"{kept[0]}, and keeps it. `--gold open:eval` always uses the open set's own splits."
+            f"This workspace already had another split for {counted(len(kept), 'open question')} or their "
+            f"copies, such as {kept[0]}, and keeps it. `--gold open:eval` always uses the open set's own "
+            "splits."
         ]
     return []
 

@@ -63,6 +63,20 @@ def test_the_splits_are_the_open_sets_whatever_the_workspace_holds(cli, store, t
     assert cli(*command, "--split", "test").json["test_looks"] == 1
 
 
+def test_a_copy_of_the_users_question_takes_its_split_so_that_a_release_goes_on(cli, store, traces, tmp_path):
+    cli("import", EXAMPLES / "traces.jsonl", "--license", "MIT")
+    cli("import-labels", EXAMPLES / "annotations.jsonl")
+    own = {q.partition("/")[2]: "dev" if s == "test" else "test" for q, s in open_set().splits.items()}
+    remember_splits(store, own)
+    assert "already had another split" in cli("import", "open:all").err
+    assert all(split == own[question.split("/")[-1]] for question, split in store.splits().items())
+    assert cli("release", "1", "--judge", "silver").code == 0
+
+    command = ("validate", "local", "--gold", "open:eval", "--split", "test", *ONLY_A_THRESHOLD)
+    assert cli(*command).json["traces"] == len(ids_in("test"))
+    assert store.annotated_ids("local") == ids_in("test")
+
+
 def test_missing_traces_are_counted_in_the_result(cli, traces, tmp_path):
     (tmp_path / "mirror" / location("example-verbose")).unlink()
     result = cli("validate", "local", "--gold", "open:eval", *ONLY_A_THRESHOLD).json
