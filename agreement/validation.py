@@ -20,7 +20,7 @@ from judger.embedded.versions import supersedes
 from judger.loading import is_llm, load_embedded, load_judge
 from judger.names import LOCAL
 from schemas.annotation import GOLD, Annotation, Failure
-from schemas.corpus import Pair, WritableCorpus
+from schemas.corpus import Corpus, Pair, WritableCorpus
 from schemas.errors import InputError
 from schemas.protocols import Judge
 from schemas.provenance import JudgeInfo
@@ -114,7 +114,7 @@ def validate(
         repeated = _repeat(corpus, runner, entry, sample, traces, repeats, resampling)
         return result.model_copy(update={"repeatability": repeated, "notes": sample.notes})
     rival = _find(corpus, baseline or LOCAL) if baseline or not gate.thresholds else None
-    sample = _read_gold(corpus, gold, split, entry, rival)
+    sample = _read_gold(corpus, gold, split, entry, rival, dry_run)
     if rival and not baseline and not _is_fit_baseline(rival, entry, sample):
         rival = None
     _refuse_own_labels(sample, entry, rival)
@@ -208,15 +208,13 @@ def _cost(
     entries: Sequence[_Entry],
     repeats: int,
 ) -> ValidationCost:
-    ids, first = [trace.id for trace in traces], entries[0]
-    runs = [plan_run(corpus, e.judge, e.name, ids) for e in {e.name: e for e in entries}.values()]
-    runs += (
-        [plan_run(corpus, _afresh(corpus, first), f"{first.name}, again", ids)] * repeats if repeats else []
-    )
+    runs = [plan_run(corpus, e.judge, e.name, traces) for e in {e.name: e for e in entries}.values()]
+    if repeats:
+        runs += [plan_run(corpus, _afresh(corpus, entries[0]), f"{entries[0].name}, again", traces)] * repeats
     return ValidationCost(
         gold=sample.source,
         split=sample.split,
-        traces=len(ids),
+        traces=len(traces),
         runs=tuple(runs),
         usage=total_usage(runs),
         notes=sample.notes,
@@ -224,16 +222,24 @@ def _cost(
 
 
 def _read_gold(
-    corpus: WritableCorpus, gold: str | ReleasedGold, split: SplitChoice, entry: _Entry, rival: _Entry | None
+    corpus: WritableCorpus,
+    gold: str | ReleasedGold,
+    split: SplitChoice,
+    entry: _Entry,
+    rival: _Entry | None,
+    dry_run: bool,
 ) -> GoldSample:
     if isinstance(gold, str):
         pairs, absent = _from_workspace(corpus, gold)
         families = corpus.families()
         kept, left_out = in_split(pairs, split, families, corpus.splits())
         return GoldSample(gold, split, kept, families, absent + left_out)
-    pairs, families, splits = _from_release(corpus, gold, entry, rival)
+    pairs, families, splits = _from_release(gold, entry, rival)
     kept, left_out = in_split(pairs, split, families, splits)
-    notes = _bring_in(corpus, gold.source, [trace for trace, _ in kept])
+    if not dry_run:
+        remember_families(corpus, families)
+        remember_splits(corpus, splits)
+    notes = _bring_in(corpus, gold.source, [trace for trace, _ in kept], dry_run)
     return GoldSample(gold.source, split, kept, families, left_out, (*getattr(gold, "notes", ()), *notes))
 
 
@@ -257,7 +263,7 @@ def _from_workspace(corpus: WritableCorpus, name: str) -> tuple[list[Pair], Coun
 
 
 def _from_release(
-    corpus: WritableCorpus, release: ReleasedGold, entry: _Entry, rival: _Entry | None
+    release: ReleasedGold, entry: _Entry, rival: _Entry | None
 ) -> tuple[list[Pair], dict[str, str], dict[str, Split]]:
     def marks(*entries: _Entry) -> tuple[list[str], list[str]]:
         return [each.name for each in entries], [each.info.fingerprint for each in entries if each.info]
@@ -267,12 +273,10 @@ def _from_release(
     rows = list(release.reference(*(avoided if release.has_reference(*avoided) else marks(entry))))
     families = {trace.question_id: family for trace, _, family, _ in rows}
     splits = {trace.question_id: split for trace, _, _, split in rows}
-    remember_families(corpus, families)
-    remember_splits(corpus, splits)
     return sorted((row[:2] for row in rows), key=lambda pair: pair[0].id), families, splits
 
 
-def _bring_in(corpus: WritableCorpus, source: str, traces: Sequence[Trace]) -> tuple[str, ...]:
+def _bring_in(corpus: WritableCorpus, source: str, traces: Sequence[Trace], dry_run: bool) -> tuple[str, ...]:
     """A judge's work is stored with its traces, so that the next validation reuses it."""
     held = {trace.id: trace for trace in corpus.traces(trace.id for trace in traces)}
     for trace in traces:
@@ -281,8 +285,23 @@ def _bring_in(corpus: WritableCorpus, source: str, traces: Sequence[Trace]) -> t
                 f"Trace {trace.id!r} of {source} has another text in this workspace. Use a new --workspace."
             )
     new = [trace for trace in traces if trace.id not in held]
-    corpus.add_traces(new)
-    return (f"Added {counted(len(new), 'trace')} of {source} to the workspace.",) if new else ()
+    if not dry_run:
+        corpus.add_traces(new)
+    return added_notes(corpus, source, [trace.id for trace in new], dry_run)
+
+
+def added_notes(corpus: Corpus, source: str, new: Collection[str], dry_run: bool = False) -> tuple[str, ...]:
+    """Says that the traces `new` came from `source`, and what that means for a workspace that has others."""
+    if not new:
+        return ()
+    verb = "Without --dry-run, this adds" if dry_run else "Added"
+    said, ids = f"{verb} {counted(len(new), 'trace')} of {source} to the workspace.", set(new)
+    if all(head.id in ids for head in corpus.heads()):
+        return (said,)
+    return (
+        f"{said} They then count in its leaderboards, audits and releases like your own. "
+        "Another --workspace keeps them apart.",
+    )
 
 
 def _is_fit_baseline(local: _Entry, entry: _Entry, sample: GoldSample) -> bool:

@@ -1,12 +1,13 @@
-"""What a validation would cost. It makes no call."""
+"""What a validation would cost. It makes no call, and stores no trace."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
 from schemas.corpus import Corpus
 from schemas.protocols import Judge
 from schemas.record import Record
 from schemas.result import Summarised
+from schemas.trace import Trace
 from schemas.usage import Usage
 
 
@@ -33,15 +34,16 @@ class ValidationCost(Summarised, Record):
     _table: ClassVar = "runs"
 
 
-def plan_run(corpus: Corpus, judge: Judge | None, name: str, ids: Collection[str]) -> PlannedRun:
+def plan_run(corpus: Corpus, judge: Judge | None, name: str, traces: Sequence[Trace]) -> PlannedRun:
     """`judge` is None for stored results that cannot be added to."""
     from judger.llm.estimate import forecast
     from judger.llm.judge import LlmJudge
 
+    by_id = {trace.id: trace for trace in traces}
     if isinstance(judge, LlmJudge):
-        expected = forecast(corpus, judge, name, ids)
+        expected = forecast(corpus, judge, name, by_id, read=lambda ids: (by_id[i] for i in sorted(ids)))
         return PlannedRun(name=name, traces=expected.traces, usage=expected.usage)
-    pending = set(ids).difference(corpus.annotated_ids(name)) if judge else ()
+    pending = set(by_id).difference(corpus.annotated_ids(name)) if judge else ()
     return PlannedRun(name=name, traces=len(pending), usage=None)
 
 

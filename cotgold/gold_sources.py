@@ -12,14 +12,16 @@ from schemas.annotation import GOLD
 from schemas.protocols import Progress
 
 
-def find_gold_source(store: Store, gold: str | Path, split: str, progress: Progress) -> str | ReleasedGold:
+def find_gold_source(
+    store: Store, gold: str | Path, split: str, progress: Progress, dry_run: bool
+) -> str | ReleasedGold:
     from benchmark.open_set.reference import OpenReference
     from release.reading import names_release
 
     if _names_rater(store, source := str(gold)):
         return source
     if names_open_set(gold):
-        return OpenReference(store, source, split, progress)
+        return OpenReference(store, source, split, progress, dry_run)
     return release.open_release(source) if names_release(source) else source
 
 

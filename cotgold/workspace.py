@@ -325,7 +325,7 @@ class Workspace:
             Runner(self._store, self._progress),
             gate,
             baseline=baseline,
-            gold=find_gold_source(self._store, gold, split, self._progress),
+            gold=find_gold_source(self._store, gold, split, self._progress, dry_run),
             split=split,
             assisted=assisted,
             repeats=repeats,

@@ -1,7 +1,7 @@
 """Stores open traces in a workspace, with their splits and their silver labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from agreement.splits import inherit_splits, remember_families, remember_splits
@@ -9,7 +9,7 @@ from benchmark.open_set.index import IndexedTrace, open_set, text_digest
 from benchmark.open_set.resolve import LOST_REMEDY, Resolver, losses
 from judger.answers import final_verdict
 from schemas.annotation import Annotation
-from schemas.corpus import Outcome, WritableCorpus, pages
+from schemas.corpus import Corpus, Outcome, WritableCorpus, pages
 from schemas.protocols import Progress, no_progress
 from schemas.trace import Trace
 from schemas.wording import counted
@@ -33,7 +33,7 @@ def store_open_traces(
 ) -> StoredOpenTraces:
     """Traces that the workspace holds are not downloaded again, so a killed import can be finished."""
     stored, index = StoredOpenTraces(), {trace.id: trace for trace in wanted}
-    held = {trace.id for trace in corpus.traces(index) if _is_as_indexed(trace, index[trace.id])}
+    held = {trace.id for trace in held_traces(corpus, wanted)}
     resolver = Resolver([trace for trace in wanted if trace.id not in held], progress)
     outcomes = dict.fromkeys(held, Outcome("unchanged"))
     with corpus.lock("importing traces"):
@@ -48,6 +48,12 @@ def store_open_traces(
         for rater in open_set().labels:
             _store_labels(corpus, rater, stored, progress)
     return stored
+
+
+def held_traces(corpus: Corpus, wanted: Sequence[IndexedTrace]) -> Iterator[Trace]:
+    """Those that the workspace holds just as they are indexed."""
+    index = {trace.id: trace for trace in wanted}
+    return (trace for trace in corpus.traces(index) if _is_as_indexed(trace, index[trace.id]))
 
 
 def with_verdict(trace: Trace, annotation: Annotation) -> Annotation:

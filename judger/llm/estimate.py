@@ -1,7 +1,7 @@
 """What judging a trace will still take. It sends nothing and stores nothing."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -81,14 +81,22 @@ class Forecast:
 
 
 def forecast(
-    corpus: Corpus, judge: LlmJudge, name: str, ids: Collection[str], progress: Progress = no_progress
+    corpus: Corpus,
+    judge: LlmJudge,
+    name: str,
+    ids: Collection[str],
+    progress: Progress = no_progress,
+    read: Callable[[Collection[str]], Iterable[Trace]] | None = None,
 ) -> Forecast:
-    """What running the judge on these traces would take. It makes no call and changes nothing."""
+    """What running the judge on these traces would take. It makes no call and changes nothing.
+
+    `read` gives the traces of some ids, where the corpus does not hold them all.
+    """
     fingerprint = judge.info.fingerprint
     current = any(r.name == name and r.judge and r.judge.fingerprint == fingerprint for r in corpus.raters())
     pending = set(ids).difference(corpus.annotated_ids(name) if current else ())
     usage = Usage(cost=0 if judge.settings.prices else None)
-    for done, trace in enumerate(corpus.traces(pending), 1):
+    for done, trace in enumerate((read or corpus.traces)(pending), 1):
         usage = Usage.total([usage, estimate(judge, trace)])
         progress("Estimating", done, len(pending))
     factor = judge.settings.prices.batch_factor if judge.settings.prices else 1

@@ -1,6 +1,7 @@
 """The open set as a benchmark: validating, ranking judges, sharing people's labels and releasing."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,19 @@ def test_validate_works_from_an_empty_workspace_and_estimates_first(cli, store, 
     assert "mine: 0 of 7 traces to judge" in cli(*command, "--dry-run").out
 
 
+def test_a_dry_run_leaves_the_workspace_as_it_was_and_says_what_a_real_one_adds(cli, store, llm, tmp_path):
+    cli("import", EXAMPLES / "traces.jsonl")
+    before, command = store.trace_ids(), ("validate", llm[1], "--gold", "open:eval")
+    result = cli(*command, "--dry-run", "--json").json
+    assert (store.trace_ids(), store.raters(), list(store.memory("splits").items())) == (before, [], [])
+    assert "this adds 7 traces" in result["notes"][0] and "audits and releases" in result["notes"][0]
+
+    cli("import", "open:eval", "-w", tmp_path / "held")
+    shutil.rmtree(tmp_path / "mirror")
+    held = cli(*command, "--dry-run", "--json", "-w", tmp_path / "held").json
+    assert (held["runs"], held["notes"]) == (result["runs"], [])
+
+
 def test_the_splits_are_the_open_sets_whatever_the_workspace_holds(cli, store, traces, tmp_path):
     command = ("validate", "local", "--gold", "open:eval", *ONLY_A_THRESHOLD)
     cli("import", EXAMPLES / "traces.jsonl")
@@ -60,6 +74,7 @@ def test_the_splits_are_the_open_sets_whatever_the_workspace_holds(cli, store, t
     assert store.annotated_ids("local") == ids_in("dev")
     assert crowded["figures"] == empty["figures"]
     assert any("already had another split" in note for note in crowded["notes"])
+    assert ["audits and releases" in " ".join(own["notes"]) for own in (crowded, empty)] == [True, False]
     assert cli(*command, "--split", "test").json["test_looks"] == 1
 
 
