@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from agreement.counts import Tally
 from agreement.human_ceiling import HumanCeiling
 from agreement.intervals import DEFAULT_RESAMPLING, Resampling
 from agreement.raters import RaterReader, open_raters, side_by_side
 from agreement.records import Agreement
 from agreement.selection import TRAINED_ON, comparable, for_headline
-from agreement.summary import summarise
+from agreement.summary import anchoring, summarise
 from schemas.annotation import GOLD
 from schemas.corpus import Corpus
 from schemas.protocols import Progress, no_progress
+from schemas.wording import counted
 
 
 def agree(
@@ -46,7 +48,28 @@ class PairScorer:
         if len(machines) != 1:
             return result
         core = self._ceiling.contrast(machines[0], {tally.trace_id for tally in tallies})
-        return result.model_copy(update={"core": core})
+        return self._without_replaced_seeds(
+            result.model_copy(update={"core": core}), machines[0].name, tallies
+        )
+
+    def _without_replaced_seeds(self, result: Agreement, name: str, tallies: Sequence[Tally]) -> Agreement:
+        """People cannot have copied labels that the judge made later, so those would hide the anchoring."""
+        if not result.anchoring or not (info := self._corpus.rater(name).judge):
+            return result
+
+        def shown_earlier_work(tally: Tally) -> bool:
+            seeds = tally.standing.seeded_by
+            return name in seeds and len(seeds) > 1 and info.fingerprint not in seeds
+
+        kept = [tally for tally in tallies if not shown_earlier_work(tally)]
+        if len(kept) == len(tallies):
+            return result
+        note = (
+            f"Anchoring leaves out {counted(len(tallies) - len(kept), 'trace')} whose pre-labels came from "
+            f"another version of {name}. If `cotgold status` lists that version, compare with it."
+        )
+        update = {"anchoring": anchoring(kept, self._resampling), "notes": (*result.notes, note)}
+        return result.model_copy(update=update)
 
 
 def _notes(raters: Sequence[RaterReader], include_trained: bool, met_trained: bool) -> Iterator[str]:

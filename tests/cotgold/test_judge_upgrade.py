@@ -7,7 +7,7 @@ import pytest
 
 from judger.embedded import EmbeddedJudge
 from judger.embedded.versions import supersedes
-from schemas.annotation import Failure
+from schemas.annotation import Annotation, Failure
 from tests.cotgold.snapshot import FIXTURES
 from tests.support import EXAMPLES, labelled, read_lines
 
@@ -44,6 +44,26 @@ def test_a_running_audit_goes_on(cli, tmp_path):
     assert tasks
     assert cli("annotate", "pull", tmp_path / "unpulled.json").code == 0
     assert cli("agree", "gold", EARLIER, "--json").json["traces"]
+
+
+def test_anchoring_is_not_measured_against_a_version_that_nobody_saw(cli, store):
+    """A scripted person keeps every pre-label of the earlier judge."""
+    unlabelled = set(store.trace_ids()) - {a.trace_id for a in store.gold().annotations}
+    seed = {"seeded_by": "local", "seed_fingerprint": store.rater("local").judge.fingerprint}
+    person = {"annotator": "copier", "annotator_kind": "human", "judging": None}
+    for rater, ids, audit in (
+        ("local", sorted(unlabelled)[::2], {"condition": "assisted", **seed}),
+        ("example-labels", sorted(unlabelled)[1::2], {"condition": "blind"}),
+    ):
+        made = [a.to_exchange() | person | {"audit": audit} for a in store.annotations(rater, ids)]
+        store.add_annotations([Annotation(**line) for line in made])
+    before = cli("agree", "copier", "local", "--json").json["anchoring"]
+    assert before["copy_rate"]["value"] == pytest.approx(1)
+    cli("judge")
+    assert cli("agree", "copier", EARLIER, "--json").json["anchoring"] == before
+    after = cli("agree", "copier", "local", "--json").json
+    assert after["anchoring"] is None, after["anchoring"]["copy_rate"]
+    assert "another version of local" in after["notes"][-1]
 
 
 def test_validate_runs_the_present_judge_where_the_earlier_work_does_not_cover_the_gold(cli, store):
