@@ -64,6 +64,12 @@ def own_lab(corpus: WritableCorpus) -> str | None:
     return corpus.memory(_LABS).get("lab")
 
 
+def other_labs(corpus: WritableCorpus) -> list[str]:
+    """Those whose shared labels count for gold here."""
+    annotations = (annotation for _, own in people_by_trace(corpus) for annotation in own)
+    return sorted({str(a.metadata[SHARED_BY]) for a in annotations if SHARED_BY in a.metadata})
+
+
 def _masked(annotation: Annotation, mask: Mask, lab: str) -> Annotation:
     """Another lab's labels keep their names, or its people would count twice."""
     if SHARED_BY in annotation.metadata:

@@ -1,5 +1,6 @@
 """Builds the workspace's dataset: a draft, which may be replaced, or a version, which never is."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from release.history import ReleasedVersion, next_number, read_history, read_ind
 from release.manifest import DRAFT, MANIFEST, Manifest, Publisher, check_version
 from release.material import ReleaseChoice, gather
 from release.reading import Release, open_release
+from release.sharing import other_labs
 from release.staging import is_taken, move_into_place, staging
 from release.verifying import row_faults
 from schemas.corpus import WritableCorpus
@@ -19,6 +21,8 @@ from schemas.files.json_stream import read_text
 from schemas.protocols import Progress, no_progress
 from schemas.record import Record, digest
 from schemas.result import Summarised
+
+log = logging.getLogger("cotgold")
 
 _NEVER = "A version never changes: release this as a new one"
 
@@ -114,7 +118,19 @@ def build_release(
                 record(corpus, entry, index)
             move_into_place(partial, target)
         record(corpus, entry.model_copy(update={"folder": str(target), "done": True}))
+        _ask_for_credit(corpus, edition.publisher)
         return _built(target, release)
+
+
+def _ask_for_credit(corpus: WritableCorpus, publisher: Publisher) -> None:
+    """New pseudonyms hide where shared labels came from, so they would pass for the publisher's own."""
+    said = publisher.model_dump_json(include={"authors", "about"}).casefold()
+    if labs := [lab for lab in other_labs(corpus) if lab not in said]:
+        log.warning(
+            "This workspace holds labels that %s shared, and the card does not say so. Before you publish, "
+            "build a version that credits them in --about.",
+            " and ".join(labs),
+        )
 
 
 def _target(corpus: WritableCorpus, version: str, out: Path | None) -> Path:

@@ -218,6 +218,12 @@ def test_shared_labels_give_anyone_the_same_gold(cli, store, traces, audited, tm
     assert cli("import-labels", file, *other).code == 0
     assert gold_of(tmp_path / "other") == (gold, unresolved)
 
+    release = ("release", "--skip-problems", *other)
+    (about := tmp_path / "about.md").write_text("The labels are by North.")
+    assert "labels that north shared" in cli(*release, "1").err
+    credited = cli(*release, "2", "--about", about)
+    assert credited.code == 0 and "north shared" not in credited.err
+
     # Passed on by a second lab, the same people keep their names, so nobody counts twice.
     cli("export", "--share", "south", "-o", tmp_path / "south.jsonl", *other)
     assert read_lines(tmp_path / "south.jsonl") == read_lines(file)
