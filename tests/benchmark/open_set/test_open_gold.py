@@ -98,6 +98,12 @@ def test_missing_traces_are_counted_in_the_result(cli, traces, tmp_path):
     assert result["traces"] == 4 and any("3 of the 7 traces are missing" in note for note in result["notes"])
 
 
+def test_the_estimate_warns_of_traces_that_a_comparison_with_the_embedded_judge_leaves_out(cli, llm):
+    for gold, warned in (("open:gsm8k", True), ("open:eval", False)):
+        said = cli("validate", llm[1], "--gold", gold, "--dry-run").err
+        assert ("learnt from 7 of these 14 traces" in said, "learnt" in said) == (warned, warned)
+
+
 def test_limit_samples_the_gold(cli, store, traces):
     result = cli("validate", "local", "--gold", "open:eval", "--limit", 3, *ONLY_A_THRESHOLD).json
     assert (len(store.annotated_ids("local")), result["left_out"]) == (3, {"beyond --limit": 4})
