@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast, get_args
 
+from benchmark.open_set.index import PREFIX, open_set
 from cotgold.readers.annotations import read_annotation, unstated_layers
 from cotgold.readers.report import ImportReport, Notes, SourceReport
 from cotgold.readers.sources import open_files
@@ -133,7 +134,9 @@ class _LabelImport:
         """None for a line that repeats an earlier one."""
         annotation: Annotation = line.value
         if annotation.trace_id not in traces:
-            message = f"there is no trace {annotation.trace_id!r}; store it first with `cotgold import`"
+            indexed = SHARED_BY in annotation.metadata and open_set().traces.get(annotation.trace_id)
+            command = f"cotgold import {PREFIX}{indexed.source}" if indexed else "cotgold import"
+            message = f"there is no trace {annotation.trace_id!r}; store it first with `{command}`"
             return Problem(line.where, "trace_id", message)
         if self._lab and annotation.metadata.get(SHARED_BY) == self._lab:
             message = "is a person whom this workspace shared, and would count twice; leave the line out"
