@@ -95,7 +95,7 @@ def read_annotations(entry: JudgeEntry, path: Path, traces: Mapping[str, Trace])
         judging = annotation.judging and annotation.judging.model_copy(
             update={"no_path_reason": None, "verdict_reason": None}
         )
-        found[trace.id] = annotation.model_copy(update={"judging": judging, "metadata": {}})
+        found[trace.id] = annotation.model_copy(update={"judging": judging, "audit": None, "metadata": {}})
     if faults or not found:
         raise _refusal(path, faults or ["it has no annotation of the test split of open:eval"])
     return {i: with_verdict(traces[i], a) for i, a in sorted(found.items())}

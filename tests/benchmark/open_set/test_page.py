@@ -56,7 +56,8 @@ def enter(traces, tmp_path, capsys, monkeypatch):
 def copied_labels():
     judging = {"judge": {"backend": "openai", "model": "m"}, "verdict_reason": "quotes the trace"}
     labels = (open_set().labels["silver"][t.id] for t in open_set().labelled("open:eval", "test"))
-    return [a.to_exchange() | {"annotator_kind": "judge", "judging": judging} for a in labels]
+    audit = {"condition": "blind", "comment": "quotes the trace"}
+    return [a.to_exchange() | {"annotator_kind": "judge", "judging": judging, "audit": audit} for a in labels]
 
 
 def test_a_judge_is_scored_beside_the_ceiling_and_the_floor(enter, tmp_path):
