@@ -50,9 +50,9 @@ class OpenReference:
             self.notes.insert(0, f"{said}, so these figures cannot be compared with other people's.")
         if learnt := sum(trace.part == "train" for trace in self._wanted):
             self.notes.append(
-                f"The embedded judge learnt from {learnt:,} of these {len(self._wanted):,} traces. Its figures, "
-                "and any comparison with it, leave them out, though another judge is still run on them. "
-                "open:eval has no such trace."
+                f"The embedded judge learnt from {learnt:,} of these {len(self._wanted):,} traces. Its "
+                "figures, and any comparison with it, leave them out, though another judge is still run on "
+                "them. open:eval has no such trace."
             )
         shipped = open_set()
         for trace in traces:
