@@ -1,7 +1,7 @@
 """What judging a trace will still take. It sends nothing and stores nothing."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -88,14 +88,18 @@ def forecast(
     ids: Collection[str],
     progress: Progress = no_progress,
     redo: bool = False,
+    read: Callable[[Collection[str]], Iterable[Trace]] | None = None,
 ) -> Forecast:
-    """What running the judge on these traces would take. It makes no call and changes nothing."""
+    """What running the judge on these traces would take. It makes no call and changes nothing.
+
+    `read` gives the traces of some ids, where the corpus does not hold them all.
+    """
     fingerprint = judge.info.fingerprint
     current = any(r.name == name and r.judge and r.judge.fingerprint == fingerprint for r in corpus.raters())
     done_before = (a.trace_id for a in corpus.annotations(name, ids) if not is_due_again(a, redo))
     pending = set(ids).difference(done_before if current else ())
     usage = Usage(cost=0 if judge.settings.prices else None)
-    for done, trace in enumerate(corpus.traces(pending), 1):
+    for done, trace in enumerate((read or corpus.traces)(pending), 1):
         usage = Usage.total([usage, estimate(judge, trace)])
         progress("Estimating", done, len(pending))
     factor = judge.settings.prices.batch_factor if judge.settings.prices else 1

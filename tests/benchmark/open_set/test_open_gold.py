@@ -1,6 +1,7 @@
 """The open set as a benchmark: validating, ranking judges, sharing people's labels and releasing."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,19 @@ def test_validate_works_from_an_empty_workspace_and_estimates_first(cli, store, 
     assert "mine: 0 of 7 traces to judge" in cli(*command, "--dry-run").out
 
 
+def test_a_dry_run_leaves_the_workspace_as_it_was_and_says_what_a_real_one_adds(cli, store, llm, tmp_path):
+    cli("import", EXAMPLES / "traces.jsonl")
+    before, command = store.trace_ids(), ("validate", llm[1], "--gold", "open:eval")
+    result = cli(*command, "--dry-run", "--json").json
+    assert (store.trace_ids(), store.raters(), list(store.memory("splits").items())) == (before, [], [])
+    assert "this adds 7 traces" in result["notes"][0] and "audits and releases" in result["notes"][0]
+
+    cli("import", "open:eval", "-w", tmp_path / "held")
+    shutil.rmtree(tmp_path / "mirror")
+    held = cli(*command, "--dry-run", "--json", "-w", tmp_path / "held").json
+    assert (held["runs"], held["notes"]) == (result["runs"], [])
+
+
 def test_the_splits_are_the_open_sets_whatever_the_workspace_holds(cli, store, traces, tmp_path):
     command = ("validate", "local", "--gold", "open:eval", *ONLY_A_THRESHOLD)
     cli("import", EXAMPLES / "traces.jsonl")
@@ -60,13 +74,34 @@ def test_the_splits_are_the_open_sets_whatever_the_workspace_holds(cli, store, t
     assert store.annotated_ids("local") == ids_in("dev")
     assert crowded["figures"] == empty["figures"]
     assert any("already had another split" in note for note in crowded["notes"])
+    assert ["audits and releases" in " ".join(own["notes"]) for own in (crowded, empty)] == [True, False]
     assert cli(*command, "--split", "test").json["test_looks"] == 1
+
+
+def test_a_copy_of_the_users_question_takes_its_split_so_that_a_release_goes_on(cli, store, traces, tmp_path):
+    cli("import", EXAMPLES / "traces.jsonl", "--license", "MIT")
+    cli("import-labels", EXAMPLES / "annotations.jsonl")
+    own = {q.partition("/")[2]: "dev" if s == "test" else "test" for q, s in open_set().splits.items()}
+    remember_splits(store, own)
+    assert "already had another split" in cli("import", "open:all").err
+    assert all(split == own[question.split("/")[-1]] for question, split in store.splits().items())
+    assert cli("release", "1", "--judge", "silver").code == 0
+
+    command = ("validate", "local", "--gold", "open:eval", "--split", "test", *ONLY_A_THRESHOLD)
+    assert cli(*command).json["traces"] == len(ids_in("test"))
+    assert store.annotated_ids("local") == ids_in("test")
 
 
 def test_missing_traces_are_counted_in_the_result(cli, traces, tmp_path):
     (tmp_path / "mirror" / location("example-verbose")).unlink()
     result = cli("validate", "local", "--gold", "open:eval", *ONLY_A_THRESHOLD).json
     assert result["traces"] == 4 and any("3 of the 7 traces are missing" in note for note in result["notes"])
+
+
+def test_the_estimate_warns_of_traces_that_a_comparison_with_the_embedded_judge_leaves_out(cli, llm):
+    for gold, warned in (("open:gsm8k", True), ("open:eval", False)):
+        said = cli("validate", llm[1], "--gold", gold, "--dry-run").err
+        assert ("learnt from 7 of these 14 traces" in said, "learnt" in said) == (warned, warned)
 
 
 def test_limit_samples_the_gold(cli, store, traces):
@@ -185,9 +220,16 @@ def test_shared_labels_give_anyone_the_same_gold(cli, store, traces, audited, tm
     assert not any(trace["reasoning"][:25] in text for trace in traces.values())
 
     other = ("-w", tmp_path / "other")
+    assert "`cotgold import open:gsm8k`" in cli("import-labels", file, *other).err
     cli("import", "open:all", *other)
     assert cli("import-labels", file, *other).code == 0
     assert gold_of(tmp_path / "other") == (gold, unresolved)
+
+    release = ("release", "--skip-problems", *other)
+    (about := tmp_path / "about.md").write_text("The labels are by North.")
+    assert "labels that north shared" in cli(*release, "1").err
+    credited = cli(*release, "2", "--about", about)
+    assert credited.code == 0 and "north shared" not in credited.err
 
     # Passed on by a second lab, the same people keep their names, so nobody counts twice.
     cli("export", "--share", "south", "-o", tmp_path / "south.jsonl", *other)
