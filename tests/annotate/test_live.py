@@ -221,6 +221,40 @@ def test_no_edit_is_lost(annotate, store, open_queue, lead):
     assert lead.export(queue)[0]["drafts"] == []
 
 
+def test_a_key_cannot_change_the_old_copy_of_a_task_that_is_loading(annotate, store, open_queue, lead):
+    fill(store, 2)
+    (queue,) = annotate("push", "--blind", 0)["queues"]
+    first, second = (task["id"] for task in lead.tasks(queue))
+    editor = open_queue(queue, LiveEditor)
+    page, notice, held = editor.page, editor.page.locator(".cg-notice"), []
+
+    def click_in_list(task, loaded=True):
+        page.locator(".lsf-table-row").get_by_text(str(task), exact=True).first.click()
+        page.wait_for_function(
+            "([id, busy]) => Htx.task.id === id && !Htx.isLoading && dataManager.store.loadingData === busy",
+            arg=[task, not loaded],
+        )
+        editor.ready()
+
+    page.goto(queue["link"].replace("labeling=1", f"task={first}"))
+    editor.ready()
+    editor.press("7")
+    editor.expect_saved()
+    click_in_list(second)
+
+    # Until the server answers, Label Studio shows the task as it was before that edit.
+    page.route(f"**/api/tasks/{first}?*", lambda route: held.append(route), times=1)
+    click_in_list(first, loaded=False)
+    editor.press("End ArrowUp 8")
+    expect(notice).to_have_text("Not changed: the task is still loading.")
+    assert not any("Summary" in tag for tag in editor.tags)
+    held.pop().continue_()
+    expect(editor.block(1)).to_contain_text("Irrelevant", timeout=PATIENCE)
+    (draft,) = lead.call("GET", f"tasks/{first}/drafts")
+    labels = [item["value"]["labels"] for item in draft["result"] if item["type"] == "labels"]
+    assert labels[::5] == [["Irrelevant"], ["Final"]]
+
+
 def test_a_long_trace_that_was_sent_back(annotate, store, open_queue, lead):
     fill(store, 1)
     (queue,) = annotate("push", "--blind", 1, "--length-cap", 100)["queues"]

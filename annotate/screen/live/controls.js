@@ -64,13 +64,14 @@ export class Bar {
 
   draw() {
     const { notice, mode } = this.session;
-    const words = `${notice} ${notice.startsWith("Not submitted") ? "" : promptOf(this.session)}`.trim();
+    const refused = /^Not (submitted|changed)/.test(notice);
+    const words = `${notice} ${refused ? "" : promptOf(this.session)}`.trim();
     const hint =
       "↓ ↑ go from node to node. A label's key moves on; with Shift it also puts the node on the SEP.";
     redraw(this.notice, words, () => [
       words || (this.session.asked.labels ? hint : "↓ ↑ or a click selects a sentence."),
     ]);
-    this.notice.dataset.look = notice.startsWith("Not submitted") ? "refusal" : words ? mode.name : "hint";
+    this.notice.dataset.look = refused ? "refusal" : words ? mode.name : "hint";
     for (const update of this.#updates) update();
   }
 }

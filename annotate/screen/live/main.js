@@ -1,7 +1,7 @@
 // Puts the live screen over each cotgold task that Label Studio opens. On any error, the plain screen returns.
 
 import { html } from "./dom.js";
-import { LiveTask } from "./studio.js";
+import { isOldCopy, LiveTask } from "./studio.js";
 
 /** @type {LiveTask | null} */
 let current = null;
@@ -116,7 +116,10 @@ function guardKey(event) {
   const covered = dialogs.some((dialog) => dialog.checkVisibility());
   if (covered && event.key === "Escape") return;
   event.stopImmediatePropagation();
-  if (!covered) task.view.press(event);
+  if (covered) return;
+  // An edit to the old copy would replace the newer draft. Label Studio holds back clicks itself.
+  if (isOldCopy()) task.say("Not changed: the task is still loading.");
+  else task.view.press(event);
 }
 
 function start() {

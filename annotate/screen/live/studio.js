@@ -12,6 +12,11 @@ import { View } from "./view.js";
 const DRAFT_TIMEOUT_MS = 15000;
 const DRAFT_WORDS = { saved: "Saved", saving: "Saving…", failed: "Not saved. Trying again…" };
 
+/** For a task that is clicked in the list, Label Studio shows the copy that it has until the server's arrives. */
+export function isOldCopy() {
+  return Boolean(window.dataManager?.store.loadingData);
+}
+
 export class LiveTask {
   #edited = false;
   #restore;
@@ -83,7 +88,7 @@ export class LiveTask {
       value: () => this.result,
     });
     // Update is enabled only once there is a draft.
-    if (refitted && annotation.pk) this.#edit();
+    if (refitted && annotation.pk && !isOldCopy()) this.#edit();
   }
 
   get result() {

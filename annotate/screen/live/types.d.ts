@@ -110,6 +110,7 @@ type StudioEditor = {
 };
 type ApiReply = { id?: number; $meta?: { status?: number } };
 type DataManager = {
+  store: { loadingData: boolean };
   lsf: { prepareData(annotation: StudioAnnotation, options: { isNewDraft: boolean }): object };
   apiCall(name: string, ...rest: unknown[]): Promise<ApiReply | undefined>;
 };
