@@ -205,6 +205,10 @@ def test_no_edit_is_lost(annotate, store, open_queue, lead):
     page.context.set_offline(False)
     editor.expect_saved()
 
+    editor.press("End ArrowUp ArrowUp a ArrowDown Control+Enter")
+    expect(notice).to_have_text("Not submitted. Finish the link with Enter, or cancel it with Esc.")
+    editor.press("Escape")
+
     # The connection drops after the draft is saved, and before the Submit.
     page.route("**/annotations*", lambda route: route.abort(), times=1)
     editor.press("Home Control+Enter")

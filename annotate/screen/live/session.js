@@ -261,7 +261,10 @@ export class Session {
   readyToSubmit() {
     const { faults, reminders } = this.findings;
     if (this.marks.flags.includes("bad_trace")) return true;
-    if (faults.length) this.show(faults[0], "Not submitted. ");
+    if (this.mode.name !== "marking") {
+      const edit = this.mode.name === "linking" ? "link" : "split";
+      this.notice = `Not submitted. Finish the ${edit} with Enter, or cancel it with Esc.`;
+    } else if (faults.length) this.show(faults[0], "Not submitted. ");
     else if (reminders.length && this.#reminded !== this.marks) {
       this.show(reminders[0], "Not submitted yet. ");
       this.notice += " To leave it so, submit again.";
