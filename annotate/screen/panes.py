@@ -109,7 +109,8 @@ def _side(task: Task, trace: Trace, prelabel: Annotation) -> str:
     cut_off = " The trace was cut off at a token limit." if trace.cut_off else ""
     panes = [
         _notes("To mend", task.faults, text, prelabel),
-        _notes("Differences", task.differences, text, prelabel),
+        # Flags, comments and the final verdict come first: no node shows them, and the list may scroll.
+        _notes("Differences", sorted(task.differences, key=lambda note: bool(note.span)), text, prelabel),
         _passage("Question", trace.question, ""),
         _passage("Reference", trace.reference and with_formula(trace.reference), "There is none."),
         _pane("Tests", f'<div class="passage"><code>{escape(trace.tests)}</code></div>')

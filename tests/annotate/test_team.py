@@ -149,6 +149,7 @@ def test_the_adjudicator_sees_flags_and_comments_and_decides(stand_in_team, stor
     team.advised("adjudicate")
     (task,) = team.served("lead:adjudicator")
     assert "1 of 2 annotators ticked “The reference is wrong”" in task["data"]["side"]
+    assert task["data"]["side"].index("It should be") < task["data"]["side"].index("<b>Node")
     assert "It should be &lt;b&gt;15" in task["data"]["side"] and read(prefilled(task)).flags == ()
     team.submit("lead:adjudicator", flagged(GOOD, "bad_reference") if upheld else GOOD)
     team.run("pull")
