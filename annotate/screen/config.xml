@@ -77,7 +77,7 @@
           </Choices>
         </View>
         <TextArea name="{{ names.COMMENT }}" toName="{{ names.TEXT }}" rows="2" maxSubmissions="1" editable="true"
-                  showSubmitButton="true" placeholder="A comment for the lead, if you have one. Press Add to keep it."/>
+                  showSubmitButton="true" placeholder="A comment, if you have one. The lead sees it, and an adjudicator may. Press Add to keep it."/>
         <View className="unseen">
           <Choices name="{{ names.SCREEN }}" toName="{{ names.TEXT }}">
             <Choice value="{{ names.LIVE }}" hotkey="{{ no_key('l') }}"/>

@@ -80,7 +80,7 @@ export class Closing {
   comment = html("textarea", {
     rows: 2,
     "aria-label": "Comment",
-    placeholder: "A comment for the lead, if you have one",
+    placeholder: "A comment, if you have one. The lead sees it, and an adjudicator may.",
   });
   /** @type {(() => void)[]} */
   #updates = [];
