@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cotgold.cli.common import JsonOption, WorkspaceOption, console, note, opened, options, print_json, say
+from cotgold.cli.common import (
+    JsonOption,
+    WorkspaceOption,
+    advise,
+    console,
+    note,
+    opened,
+    options,
+    print_json,
+    say,
+)
 
 if TYPE_CHECKING:
     from cotgold.status import Status
@@ -36,6 +46,8 @@ def status(
         print_json(result)
     elif lines:
         say("\n".join(lines))
+    if not (held.traces or as_json or traces or failures):
+        advise("Next: cotgold run FILE")
 
 
 def _describe(held: "Status") -> list[str]:
@@ -47,7 +59,7 @@ def _describe(held: "Status") -> list[str]:
         counts = {"annotations": rater.annotations, "invalid": rater.invalid, "failures": rater.failures}
         summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         lines.append(f"Rater {rater.name} ({rater.kind}): {summary or 'nothing yet'}")
-    return lines if held.traces else [*lines, "Next: cotgold run FILE"]
+    return lines
 
 
 @commands.command()
@@ -59,7 +71,7 @@ def show(
     sep: Annotated[bool, typer.Option("--sep", help="Show only the nodes on the path.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Show one trace, coloured by label, with its SEP. Nodes count from 0, as in exports."""
+    """Show one trace, coloured by label, with its SEP. Nodes count from 1, and in exports from 0."""
     with opened(workspace) as space:
         console().print(space.show(trace_id, by=by, sep=sep))
 
@@ -67,7 +79,9 @@ def show(
 @commands.command()
 def export(
     context: typer.Context,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.jsonl", help="The file to write.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE.jsonl", help="A file, or - to print.")
+    ],
     traces: Annotated[bool, typer.Option("--traces", help="Export the traces.")] = False,
     by: Annotated[
         str | None, typer.Option(metavar="NAME", help="Export this rater's annotations, or `gold`.")
