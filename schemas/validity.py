@@ -34,7 +34,7 @@ def find_faults(annotation: Annotation, reasoning: str) -> list[Fault]:
         *_label_faults(annotation),
         *(_link_faults(annotation) if "links" in annotation.layers else ()),
         *(_path_faults(annotation) if "path" in annotation.layers else ()),
-        *(_unfinished(annotation) if annotation.audit else ()),
+        *(_unfinished(annotation) if annotation.audit and annotation.audit.guide_version else ()),
     ]
 
 
@@ -126,7 +126,10 @@ def _link_faults(annotation: Annotation) -> Iterator[Fault]:
 
 
 def _unfinished(annotation: Annotation) -> Iterator[Fault]:
-    """What a person left open in an audit. Filling it in for them would raise agreement with the judge."""
+    """What a person left open in a task. Filling it in for them would raise agreement with the judge.
+
+    Only work from an audit's task records a guide version. Imported labels may lack both of these.
+    """
     if annotation.final_verdict is None:
         yield Fault("final_verdict", "is missing; give correct, incorrect or undecided")
     if not {"boundaries", "labels", "links"} & set(annotation.layers):

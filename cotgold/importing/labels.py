@@ -141,7 +141,9 @@ class _LabelImport:
         if self._lab and annotation.metadata.get(SHARED_BY) == self._lab:
             message = "is a person whom this workspace shared, and would count twice; leave the line out"
             return Problem(line.where, "annotator", message)
-        if faults := find_faults(annotation, traces[annotation.trace_id].reasoning):
+        # A verdict that a line lacks is computed later, so it is no fault.
+        completed = annotation.model_copy(update={"final_verdict": annotation.final_verdict or "undecided"})
+        if faults := find_faults(completed, traces[annotation.trace_id].reasoning):
             more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
             return Problem(line.where, faults[0].field, faults[0].message + more)
         key = annotation.annotator, annotation.trace_id

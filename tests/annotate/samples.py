@@ -115,7 +115,7 @@ def arrow(tail, head, *kinds, direction="right"):
 
 def audited(annotation):
     """As `pull` stores it."""
-    return annotation.model_copy(update={"audit": Audit(condition="assisted")})
+    return annotation.model_copy(update={"audit": Audit(condition="assisted", guide_version="1")})
 
 
 def read(result, text=TEXT, prelabel=None):

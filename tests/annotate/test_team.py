@@ -380,7 +380,9 @@ def test_an_audit_begun_with_the_first_version_goes_on(cli, stand_in, tmp_path, 
     served = team.served(name)
     assert [task["drafts"] == waiting[task["id"]] for task in served[:3]] == [True] * 3
     assert [bool(task["drafts"]) for task in served] == [True, False, False, False, False]
-    assert opens_with(served[3]) == content(marks(letters="DIIVSF"))
+    relabelled = marks(letters="DIIVSF")
+    # A summary repeats nothing, so the link that the judge gave that node is dropped.
+    assert opens_with(served[3]) == content(relabelled.model_copy(update={"links": relabelled.links[:1]}))
     for rater in [name] * 5 + ["lead:adjudicator"]:
         team.submit(rater)
     team.run("pull")

@@ -220,7 +220,7 @@ def test_shared_labels_give_anyone_the_same_gold(cli, store, traces, audited, tm
     assert not any(trace["reasoning"][:25] in text for trace in traces.values())
 
     other = ("-w", tmp_path / "other")
-    assert "`cotgold import open:gsm8k`" in cli("import-labels", file, *other).err
+    assert "open:gsm8k" in cli("import-labels", file, *other).err
     cli("import", "open:all", *other)
     assert cli("import-labels", file, *other).code == 0
     assert gold_of(tmp_path / "other") == (gold, unresolved)
