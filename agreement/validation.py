@@ -113,20 +113,20 @@ def validate(
         result = validate_run(sample, Run(entry.name, {}, {}), None, gate, resampling)
         repeated = _repeat(corpus, runner, entry, sample, traces, repeats, resampling)
         return result.model_copy(update={"repeatability": repeated, "notes": sample.notes})
-    rival = _find(corpus, baseline or LOCAL) if baseline or not gate.thresholds else None
-    sample = _read_gold(corpus, gold, split, entry, rival, dry_run)
-    if rival and not baseline and not _is_fit_baseline(rival, entry, sample):
-        rival = None
-    _refuse_own_labels(sample, entry, rival)
+    base = _find(corpus, baseline or LOCAL) if baseline or not gate.thresholds else None
+    sample = _read_gold(corpus, gold, split, entry, base, dry_run)
+    if base and not baseline and not _is_fit_baseline(base, entry, sample):
+        base = None
+    _refuse_own_labels(sample, entry, base)
     sample = _limited(_usable(sample, assisted), limit)
     traces = [trace for trace, _ in sample.pairs]
-    entry, rival = _covering(corpus, entry, traces), rival and _covering(corpus, rival, traces)
-    sample = replace(sample, notes=(*_doubts(entry, rival), *sample.notes))
-    entries = [each for each in (entry, rival) if each]
+    entry, base = _covering(corpus, entry, traces), base and _covering(corpus, base, traces)
+    sample = replace(sample, notes=(*_untested_notes(entry, base), *sample.notes))
+    entries = [each for each in (entry, base) if each]
     if dry_run:
         return _cost(corpus, sample, traces, entries, repeats)
     runs = [_run(corpus, runner, each, traces) for each in entries]
-    result = validate_run(sample, runs[0], runs[1] if rival else None, gate, resampling)
+    result = validate_run(sample, runs[0], runs[1] if base else None, gate, resampling)
     if repeats:
         repeated = _repeat(corpus, runner, entry, sample, traces, repeats, resampling, runs[0])
         result = result.model_copy(update={"repeatability": repeated})
@@ -226,7 +226,7 @@ def _read_gold(
     gold: str | ReleasedGold,
     split: SplitChoice,
     entry: _Entry,
-    rival: _Entry | None,
+    base: _Entry | None,
     dry_run: bool,
 ) -> GoldSample:
     if isinstance(gold, str):
@@ -234,12 +234,12 @@ def _read_gold(
         families = corpus.families()
         kept, left_out = in_split(pairs, split, families, corpus.splits())
         return GoldSample(gold, split, kept, families, absent + left_out)
-    pairs, families, splits = _from_release(gold, entry, rival)
+    pairs, families, splits = _from_release(gold, entry, base)
     kept, left_out = in_split(pairs, split, families, splits)
     if not dry_run:
         remember_families(corpus, families)
         remember_splits(corpus, splits)
-    notes = _bring_in(corpus, gold.source, [trace for trace, _ in kept], dry_run)
+    notes = _store_traces(corpus, gold.source, [trace for trace, _ in kept], dry_run)
     return GoldSample(gold.source, split, kept, families, left_out, (*getattr(gold, "notes", ()), *notes))
 
 
@@ -263,12 +263,12 @@ def _from_workspace(corpus: WritableCorpus, name: str) -> tuple[list[Pair], Coun
 
 
 def _from_release(
-    release: ReleasedGold, entry: _Entry, rival: _Entry | None
+    release: ReleasedGold, entry: _Entry, base: _Entry | None
 ) -> tuple[list[Pair], dict[str, str], dict[str, Split]]:
     def marks(*entries: _Entry) -> tuple[list[str], list[str]]:
         return [each.name for each in entries], [each.info.fingerprint for each in entries if each.info]
 
-    avoided = marks(entry, rival) if rival else marks(entry)
+    avoided = marks(entry, base) if base else marks(entry)
     # Where only the baseline's labels are left, they can still serve a threshold.
     rows = list(release.reference(*(avoided if release.has_reference(*avoided) else marks(entry))))
     families = {trace.question_id: family for trace, _, family, _ in rows}
@@ -276,7 +276,9 @@ def _from_release(
     return sorted((row[:2] for row in rows), key=lambda pair: pair[0].id), families, splits
 
 
-def _bring_in(corpus: WritableCorpus, source: str, traces: Sequence[Trace], dry_run: bool) -> tuple[str, ...]:
+def _store_traces(
+    corpus: WritableCorpus, source: str, traces: Sequence[Trace], dry_run: bool
+) -> tuple[str, ...]:
     """A judge's work is stored with its traces, so that the next validation reuses it."""
     held = {trace.id: trace for trace in corpus.traces(trace.id for trace in traces)}
     for trace in traces:
@@ -309,22 +311,22 @@ def _is_fit_baseline(local: _Entry, entry: _Entry, sample: GoldSample) -> bool:
     return not (foreign or local.made(sample) or local.is_same(entry.name, entry.info))
 
 
-def _refuse_own_labels(sample: GoldSample, entry: _Entry, rival: _Entry | None) -> None:
+def _refuse_own_labels(sample: GoldSample, entry: _Entry, base: _Entry | None) -> None:
     if entry.name == sample.source or entry.made(sample):
         raise InputError(
             f"{entry.name} made the labels of {sample.source}, and cannot be its own gold. "
             "Name another --gold, or use --repeats."
         )
-    if rival and rival.made(sample):
+    if base and base.made(sample):
         raise InputError(
-            f"The baseline, {rival.name}, made the labels of {sample.source}, so no judge could match it. "
+            f"The baseline, {base.name}, made the labels of {sample.source}, so no judge could match it. "
             "Name another --gold or --baseline, or set a threshold with --min."
         )
 
 
-def _doubts(entry: _Entry, rival: _Entry | None) -> Iterator[str]:
+def _untested_notes(entry: _Entry, base: _Entry | None) -> Iterator[str]:
     """The two ways in which an edited prompt can pass without having been compared."""
-    if rival and rival.is_same(entry.name, entry.info):
+    if base and base.is_same(entry.name, entry.info):
         yield (
             "The judge and the baseline are the same, so this tests no change. "
             "If you edited a prompt in place, give --baseline the name that its earlier form is stored under."
