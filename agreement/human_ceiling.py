@@ -17,12 +17,10 @@ from agreement.records import Agreement, Contrast
 from agreement.selection import for_ceiling, for_core, for_headline
 from agreement.standing import standing
 from agreement.summary import contrast, summarise
-from schemas.annotation import Annotation
+from schemas.annotation import MARKED_FIELDS, Annotation
 from schemas.corpus import Corpus
 from schemas.record import digest
 from schemas.trace import Trace
-
-_MARKS = {"trace_id", "nodes", "links", "path", "path_ends_at", "final_verdict", "layers"}
 
 
 class HumanCeiling:
@@ -55,7 +53,7 @@ class HumanCeiling:
         rows = [annotations for _, annotations in side_by_side(self._corpus, raters, shared_ids(raters))]
         work: dict[str, list[str]] = defaultdict(list)
         for annotation in chain.from_iterable(rows):
-            work[annotation.annotator].append(annotation.model_dump_json(include=_MARKS))
+            work[annotation.annotator].append(annotation.model_dump_json(include=MARKED_FIELDS))
         order = {name: digest(marks) for name, marks in work.items()}
         chosen = (for_ceiling(sorted(row, key=lambda own: order[own.annotator])) for row in rows)
         return {people[0].trace_id: people for people in chosen if people}

@@ -20,11 +20,10 @@ from judger.embedded.versions import supersedes
 from judger.loading import is_llm, load_embedded, load_judge
 from judger.names import LOCAL
 from schemas.annotation import GOLD, Annotation, Failure
-from schemas.corpus import Corpus, Pair, WritableCorpus
+from schemas.corpus import Corpus, Pair, WritableCorpus, within_limit
 from schemas.errors import InputError
 from schemas.protocols import Judge
 from schemas.provenance import JudgeInfo
-from schemas.record import digest
 from schemas.taxonomy import Split
 from schemas.trace import Trace
 from schemas.wording import counted
@@ -52,6 +51,10 @@ class ReleasedGold(Protocol):
     """
 
     source: str
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What a reader of the result must know about this gold."""
 
     def has_reference(self, avoid: Collection[str], fingerprints: Collection[str]) -> bool: ...
 
@@ -186,7 +189,7 @@ def _without_gold(corpus: WritableCorpus, split: SplitChoice, limit: int) -> tup
     ids = [head.id for head in corpus.heads() if split in ("all", splits[head.question_id])]
     if not ids:
         raise InputError(f"The workspace has no trace to repeat the judge on. Import some, or {_OPEN_SET}")
-    traces = list(corpus.traces(sorted(ids, key=digest)[:limit]))
+    traces = list(corpus.traces(within_limit(ids, limit)))
     note = (
         f"There is no gold, so the judge is compared only with itself, on {len(traces):,} of "
         f"{counted(len(ids), 'trace')} (--limit). That shows consistency, not correctness. To score it, "
@@ -196,7 +199,7 @@ def _without_gold(corpus: WritableCorpus, split: SplitChoice, limit: int) -> tup
 
 
 def _limited(sample: GoldSample, limit: int | None) -> GoldSample:
-    kept = set(sorted((trace.id for trace, _ in sample.pairs), key=digest)[:limit])
+    kept = set(within_limit((trace.id for trace, _ in sample.pairs), limit))
     left_out = sample.left_out + Counter({"beyond --limit": len(sample.pairs) - len(kept)})
     return replace(sample, pairs=[pair for pair in sample.pairs if pair[0].id in kept], left_out=left_out)
 
@@ -240,7 +243,7 @@ def _read_gold(
         remember_families(corpus, families)
         remember_splits(corpus, splits)
     notes = _store_traces(corpus, gold.source, [trace for trace, _ in kept], dry_run)
-    return GoldSample(gold.source, split, kept, families, left_out, (*getattr(gold, "notes", ()), *notes))
+    return GoldSample(gold.source, split, kept, families, left_out, (*gold.notes, *notes))
 
 
 def _from_workspace(corpus: WritableCorpus, name: str) -> tuple[list[Pair], Counter[str]]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from agreement.alignment import unmatched_links
 from judger.metrics import non_space
-from schemas.annotation import Annotation, Node
+from schemas.annotation import MARKED_FIELDS, Annotation, Node
 from schemas.record import digest
 from schemas.taxonomy import ALL_LAYERS, Layer
 
@@ -72,8 +72,7 @@ def comparable(annotations: Sequence[Annotation]) -> list[Annotation]:
 
 def content_digest(annotation: Annotation) -> str:
     """Changes with what the person marked, and not with the time they took or the sample's weights."""
-    marked = {"trace_id", "nodes", "links", "path", "path_ends_at", "final_verdict", "layers"}
-    return digest(annotation.model_dump(mode="json", include=marked))[:16]
+    return digest(annotation.model_dump(mode="json", include=MARKED_FIELDS))[:16]
 
 
 class SpanIndex:

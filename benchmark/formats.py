@@ -1,14 +1,13 @@
 """A leaderboard in each format that it can be written in."""
 
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import cast, get_args
 
 from benchmark import markdown, tables, terminal
-from benchmark.records import JudgeBoard, ModelBoard
+from benchmark.records import Format, JudgeBoard, ModelBoard
 from schemas.errors import InputError
 from schemas.wording import printable
 
-Format = Literal["text", "json", "csv", "markdown", "html"]
 FILE_WIDTH = 120
 
 _SUFFIXES = {f".{name}": name for name in get_args(Format)} | {".md": "markdown", ".txt": "text"}

@@ -14,6 +14,9 @@ OVERALL = "all"
 """The `domain` of the table over every trace."""
 NO_DOMAIN = "unstated"
 
+Format = Literal["text", "json", "csv", "markdown", "html"]
+"""What a leaderboard can be written as."""
+
 
 class Figure(Record):
     """An estimate with its 95% interval, and how much stands behind it."""

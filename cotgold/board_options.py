@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
 
-from benchmark.records import BoardSettings, JudgeBoard, ModelBoard
+from benchmark.records import BoardSettings, Format, JudgeBoard, ModelBoard
 from schemas.files.atomic import write_file
-
-Format = Literal["text", "json", "csv", "markdown", "html"]
 
 
 def board_settings(min_questions: int, u_over: int, tokenizer: str | None) -> BoardSettings:

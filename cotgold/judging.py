@@ -7,10 +7,10 @@ from typing import NamedTuple
 from cotgold.pool.run import JudgeRun, run_judge
 from cotgold.store import Store
 from judger.loading import REPLIES, default_name, load_judge, load_llm_judge
+from schemas.corpus import within_limit
 from schemas.errors import InputError, ServiceError
 from schemas.files.atomic import STANDARD_OUTPUT
 from schemas.protocols import Judge, Progress
-from schemas.record import digest
 from schemas.taxonomy import SepMode
 
 
@@ -39,10 +39,9 @@ def judge_traces(
     files: BatchFiles,
     progress: Progress,
 ) -> JudgeRun:
-    """`limit` takes a random sample that is the same in every run, and part of every larger one."""
     name, sep_mode, max_cost, redo, workers, scheduler, dry_run = options
     _check(judge, options, files)
-    ids = sorted(store.trace_ids() if ids is None else ids, key=digest)[:limit]
+    ids = within_limit(store.trace_ids() if ids is None else ids, limit)
     if isinstance(judge, str) and (dry_run or files.replies or files.out):
         return _without_calls(
             store, judge, name or default_name(judge, sep_mode), ids, options, files, progress

@@ -16,8 +16,8 @@ from pydantic import NonNegativeInt, PositiveInt
 import agreement
 import benchmark
 import release
-from benchmark.records import JudgeBoard, ModelBoard
-from cotgold.board_options import Format, board_settings, board_writer
+from benchmark.records import Format, JudgeBoard, ModelBoard
+from cotgold.board_options import board_settings, board_writer
 from cotgold.calls import entered, public_methods
 from cotgold.pool.run import JudgeRun, Runner
 from cotgold.readers.report import ImportReport

@@ -27,6 +27,8 @@ _Read = TypeVar("_Read")
 class Release:
     """`fetch` gives the local path of one of the release's files."""
 
+    notes: tuple[str, ...] = ()
+
     def __init__(self, source: str, fetch: Callable[[str], Path]) -> None:
         self.source = source
         self._fetch = fetch

@@ -14,6 +14,8 @@ from schemas.trace import Name
 
 GOLD = "gold"
 """The rater name under which gold is read."""
+MARKED_FIELDS = {"trace_id", "nodes", "links", "path", "path_ends_at", "final_verdict", "layers"}
+"""What a rater marked, without who they are or how they worked. Stored digests depend on this set."""
 
 
 class Node(PublicRecord):

@@ -12,6 +12,7 @@ from schemas.annotation import GOLD, Annotation, Failure
 from schemas.errors import InputError
 from schemas.protocols import Memory
 from schemas.provenance import JudgeInfo, Usage
+from schemas.record import digest
 from schemas.taxonomy import RaterKind, Split
 from schemas.trace import Trace
 
@@ -60,6 +61,11 @@ def pages(items: Iterable[_Item], size: int = PAGE) -> Iterator[list[_Item]]:
     stream = iter(items)
     while page := list(islice(stream, size)):
         yield page
+
+
+def within_limit(ids: Iterable[str], limit: int | None) -> list[str]:
+    """What `--limit` takes: a random sample that is the same in every run, and part of every larger one."""
+    return sorted(ids, key=digest)[:limit]
 
 
 class Corpus(Protocol):
