@@ -1,4 +1,4 @@
-"""Question families: a question with its copies and near copies. docs/agreement.md states the rules."""
+"""Question families: a question with its copies and near copies. See docs/reference/agreement.md."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""95% intervals that resample question families. docs/agreement.md gives the method and its coverage."""
+"""95% intervals that resample question families. docs/reference/agreement.md gives the method."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass

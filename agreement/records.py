@@ -1,4 +1,4 @@
-"""What `agree` and `validate` return. docs/agreement.md and docs/validate.md explain each figure."""
+"""What `agree` and `validate` return. docs/reference/agreement.md explains each figure."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal

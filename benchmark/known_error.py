@@ -1,7 +1,7 @@
 """What a judge's measured error means for a comparison of models.
 
 A bias that is the same for two models cancels in their gap. What can make a false gap is the difference
-between their biases. docs/leaderboards.md gives the method.
+between their biases. docs/reference/leaderboards.md gives the method.
 """
 
 import math

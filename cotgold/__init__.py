@@ -1,6 +1,6 @@
 """Measure redundancy in chains of thought, check the judge against people, and release the gold data.
 
-The names in `__all__` are the whole public API; docs/api.md describes them. They load on first use,
+The names in `__all__` are the whole public API; docs/reference/api.md describes them. They load on first use,
 so that the command starts quickly.
 """
 

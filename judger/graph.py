@@ -1,4 +1,4 @@
-"""Stage 4: the graph of an annotation. The rules are tabled in docs/method.md."""
+"""Stage 4: the graph of an annotation. The rules are tabled in docs/reference/method.md."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence

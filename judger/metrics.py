@@ -1,4 +1,4 @@
-"""Stage 6: one annotation's metrics (CoTJudger, arXiv 2603.07078). docs/method.md defines each."""
+"""Stage 6: one annotation's metrics (CoTJudger, arXiv 2603.07078). docs/reference/method.md defines each."""
 
 from collections import Counter
 from itertools import pairwise

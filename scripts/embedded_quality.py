@@ -2,7 +2,7 @@
 
 python scripts/embedded_quality.py [--write] [--data DIR]
 
---write puts the tables into docs/embedded-judge.md. With --data the judge is also compared with people's
+--write fills docs/reference/embedded-judge.md. With --data the judge is also compared with people's
 labels in other schemes.
 """
 
@@ -35,7 +35,7 @@ from schemas.trace import Trace
 from scripts.doc_sections import filled
 from scripts.measuring_data import human_pairs, open_pairs
 
-PAGE = Path(__file__).parent.parent / "docs" / "embedded-judge.md"
+PAGE = Path(__file__).parent.parent / "docs" / "reference" / "embedded-judge.md"
 _CHINESE = re.compile("[一-鿿]")
 GROUPS: dict[str, Callable[[Trace], bool]] = {
     "all": lambda trace: True,
@@ -186,7 +186,9 @@ def people_table(judge: EmbeddedJudge, data: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--write", action="store_true", help="also put the tables into the page")
-    parser.add_argument("--data", type=Path, metavar="DIR", help="has human/, as docs/data.md describes")
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="has human/, as docs/reference/open-set.md describes"
+    )
     options, judge = parser.parse_args(), EmbeddedJudge()
     pairs = open_pairs(open_set().labelled("open:eval"))
     rows = judged(judge, [(trace, with_verdict(trace, silver)) for trace, silver in pairs])

@@ -25,7 +25,7 @@ from scripts.doc_sections import filled
 from scripts.manipulated_traces import MANIPULATIONS, Kind, Manipulation
 from scripts.measuring_data import open_pairs, plain_errors
 
-PAGE = Path(__file__).parents[1] / "docs" / "method.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "method.md"
 MOST_DROP, LEAST_LOOPING_R, LEAST_LEAN_SHARE, MOST_LEAN_R = 0.10, 0.92, 0.9, 0.12
 BOUNDS: dict[Kind, str] = {
     "rewrapped": f"change ≥ -{MOST_DROP:.2f}",

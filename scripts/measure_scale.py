@@ -34,7 +34,7 @@ def write_traces(data: Path, count: int, target: Path) -> None:
     """Copies of one seeded shuffle. Each copy has questions of its own, so no cache or family is shared."""
     lines = [line for file in sorted(data.glob("traces/*.jsonl")) for line in file.read_bytes().splitlines()]
     if not lines:
-        sys.exit(f"There are no traces in {data / 'traces'}. See docs/data.md.")
+        sys.exit(f"There are no traces in {data / 'traces'}. See docs/reference/open-set.md.")
     random.Random(0).shuffle(lines)
     with target.open("w", encoding="utf-8") as file:
         for i in range(count):

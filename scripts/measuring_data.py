@@ -1,4 +1,4 @@
-"""What the measuring scripts run on: the open set, or a folder laid out as docs/data.md describes."""
+"""What the measuring scripts run on: the open set, or a folder of your own (docs/reference/open-set.md)."""
 
 import argparse
 import atexit
@@ -26,7 +26,10 @@ TEXT_SOURCES = ("economy", "physics", "gaokao", "lineage", "math", "cruxeval", "
 
 def add_data_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--data", type=Path, metavar="DIR", help="your own data (docs/data.md). Default: the open set"
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="your own data (docs/reference/open-set.md). Default: the open set",
     )
 
 
@@ -102,5 +105,5 @@ def _write(path: Path, records: Iterable[dict[str, Any]]) -> None:
 
 def _lines(path: Path) -> list[bytes]:
     if not path.is_file():
-        raise SystemExit(f"There is no {path}. docs/data.md describes the folder.")
+        raise SystemExit(f"There is no {path}. docs/reference/open-set.md describes the folder.")
     return [line for line in path.read_bytes().split(b"\n") if line.strip()]

@@ -23,7 +23,7 @@ _RUN = 4
 def read_corpus(data: Path) -> Iterator[Trace]:
     files = sorted((data / "traces").glob("*.jsonl"))
     if not files:
-        raise SystemExit(f"{data} has no traces/*.jsonl. docs/data.md describes the folder.")
+        raise SystemExit(f"{data} has no traces/*.jsonl. docs/reference/open-set.md describes the folder.")
     for file in files:
         with file.open(encoding="utf-8") as lines:
             yield from (Trace.model_validate(json.loads(line)) for line in lines if line.strip())

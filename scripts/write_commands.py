@@ -1,4 +1,4 @@
-"""Writes docs/commands.md from the commands' own help. A test fails when that page is stale."""
+"""Writes docs/reference/commands.md from the commands' own help. A test fails when that page is stale."""
 
 from collections.abc import Iterator
 from enum import EnumType
@@ -9,7 +9,7 @@ from typer.main import get_command
 
 from cotgold.cli import app
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference" / "commands.md"
 
 HEAD = """# Commands
 

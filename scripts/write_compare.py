@@ -1,4 +1,4 @@
-"""Writes the real output in docs/compare.md. Run it when the judge changes, after write_known_error.py.
+"""Writes the real output in docs/guides/compare.md. Run it after write_known_error.py.
 
 python scripts/write_compare.py
 """
@@ -11,7 +11,7 @@ import cotgold
 from scripts.doc_sections import filled
 from scripts.measuring_data import plain_errors
 
-PAGE = Path(__file__).parent.parent / "docs" / "compare.md"
+PAGE = Path(__file__).parent.parent / "docs" / "guides" / "compare.md"
 SOURCE, MODELS = "open:gsm8k", ("qwq-32b", "deepseek-r1")
 
 

@@ -8,7 +8,7 @@ from cotgold.cli import app
 from scripts import write_commands
 from tests.support import ROOT
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.md")]
 each_page = pytest.mark.parametrize("text_file", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))
 
 

@@ -1,4 +1,4 @@
-"""Stage 3: the verdict on an answer node, and on a whole trace. docs/answers.md gives the rules."""
+"""Stage 3: the verdict on an answer node, and on a whole trace. docs/reference/answers.md gives the rules."""
 
 from judger.answers.check import Check
 from judger.answers.verdicts import (

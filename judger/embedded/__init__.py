@@ -1,4 +1,4 @@
-"""The embedded judge: three small networks over plain features. docs/embedded-judge.md describes it."""
+"""The embedded judge: three small networks over plain features. See docs/reference/embedded-judge.md."""
 
 from judger.embedded.judge import EmbeddedJudge
 

@@ -1,1 +1,1 @@
-"""The LLM judge, on any OpenAI-compatible endpoint. docs/llm-judge.md describes it."""
+"""The LLM judge, on any OpenAI-compatible endpoint. docs/reference/llm-judge.md describes it."""

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import ROOT
 
-GUIDE = (ROOT / "docs/compare.md").read_text(encoding="utf-8")
+GUIDE = (ROOT / "docs/guides/compare.md").read_text(encoding="utf-8")
 QUESTION, STEP, REPLY = "What is 17 + 25?", "17 + 25 = 42. So the answer is 42.", "The answer is 42."
 CHECKS = "\n\nWait, let me check that again: 42 - 25 = 17. Yes, the answer is 42." * 4
 

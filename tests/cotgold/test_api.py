@@ -22,7 +22,9 @@ def test_every_public_name_loads():
 def test_the_documented_examples_run(tmp_path, monkeypatch, capsys):
     (tmp_path / "examples").symlink_to(EXAMPLES)
     monkeypatch.chdir(tmp_path)
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(encoding="utf-8"), re.S):
+    for code in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/reference/api.md").read_text(encoding="utf-8"), re.S
+    ):
         exec(code, {"__name__": "example"})
     lines = capsys.readouterr().out.splitlines()
     assert "28 stored, 28 judged, 0 failed" in lines and lines[-1] == "fail"
