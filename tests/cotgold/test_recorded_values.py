@@ -17,6 +17,8 @@ NOT_PROMISED = [
     r"\w+: train .*: (figures|notes)\.",  # They follow the shipped weights.
     r"\w+: validate .*--split test: notes\.0",  # It holds the date.
 ]
+PROSE = re.compile(r"\b((notes|caveats|warnings)\.\d+|reason|statement|message)$")
+"""Sentences for people. They may be reworded, but must quote the same numbers."""
 CORRECTED = {
     "values-0.1.0": [
         # Judges were scored on blind and unstated gold together.
@@ -46,7 +48,13 @@ def recorded(inputs, part):
     return json.loads((inputs / "recorded.json").read_text())[part]
 
 
-def same(before, now):
+def numbers(text):
+    return sorted(re.findall(r"[+-]?\d+(?:[.,]\d+)*", text))
+
+
+def same(place, before, now):
+    if PROSE.search(place) and isinstance(before, str) and isinstance(now, str):
+        return now != "absent" and numbers(before) == numbers(now)
     if isinstance(before, float) and isinstance(now, float):
         return math.isclose(before, now, rel_tol=1e-7, abs_tol=1e-9)
     return before == now
@@ -62,11 +70,24 @@ def test_commands_give_the_recorded_values(inputs, workspace):
         values = leaves(now[command])
         for path, value in leaves(before).items():
             place = f"{workspace}: {command}: {'.'.join(map(str, path))}"
-            if not exempt.match(place) and not same(value, values.get(path, "absent")):
+            if not exempt.match(place) and not same(place, value, values.get(path, "absent")):
                 changed[place] = value, values.get(path, "absent")
     assert changed == {}
     if workspace == WORKSPACES[-1]:
         assert set(recorded(inputs, "attributes")) - set(attributes(inputs)) == set()
+
+
+@pytest.mark.parametrize(
+    ("place", "now", "expected"),
+    [
+        ("notes.0", "Only 3 traces count.", True),
+        ("notes.0", "Only 4 traces count.", False),
+        ("notes.0", "absent", False),
+        ("name", "Only 3 traces count.", False),
+    ],
+)
+def test_only_prose_may_be_reworded_and_never_its_numbers(place, now, expected):
+    assert same(place, "It uses 3 traces.", now) is expected
 
 
 def test_defaults_and_the_order_of_arguments_stay(inputs):
