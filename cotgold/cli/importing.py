@@ -148,10 +148,7 @@ def reporting_unusable(show: Callable[["ImportReport"], None]) -> Iterator[None]
 
 def print_import_report(report: "ImportReport", noun: str = "trace") -> None:
     """Skipped records and warnings on standard error; columns and counts on standard output."""
-    for source in report.sources:
-        _note_problems(source)
-    for warning in report.warnings:
-        note(f"Warning: {warning}")
+    note_import_problems(report)
     if report.preview is not None:
         _print_preview(report)
         return
@@ -165,6 +162,13 @@ def print_import_report(report: "ImportReport", noun: str = "trace") -> None:
     if used or report.skipped:
         under = f" by {', '.join(report.raters)}" if report.raters else ""
         say(f"{noun.capitalize()}s{under}: {_counts(report, zeros=True)}.")
+
+
+def note_import_problems(report: "ImportReport") -> None:
+    for source in report.sources:
+        _note_problems(source)
+    for warning in report.warnings:
+        note(f"Warning: {warning}")
 
 
 def _print_preview(report: "ImportReport") -> None:
