@@ -11,7 +11,9 @@ from benchmark.wording import (
     domain_title,
     explainable_text,
     figure_text,
+    row_name,
     stand_ins,
+    unranked_groups,
 )
 from judger.llm.versions import earlier_prompts_note
 from schemas.wording import counted
@@ -21,6 +23,7 @@ _UNMEASURED = (
     "that bias."
 )
 _MANY_UNDECIDED = 0.1
+_MANY_CUT_OFF = 0.1
 
 
 def board_caveats(board: ModelBoard, table: ModelTable | None = None) -> list[str]:
@@ -30,6 +33,48 @@ def board_caveats(board: ModelBoard, table: ModelTable | None = None) -> list[st
     u_note = f"U counts traces with over {u_over} answer nodes." if u_over != 1 else ""
     first = _checked(board), earlier_prompts_note(board.judge_info)
     return [note for note in (*first, *own, _missing(board), *board.gaps, token_note(board), u_note) if note]
+
+
+def summary_caveats(board: ModelBoard) -> list[str]:
+    """The caveats that could change a conclusion. A caveat is kept unless this function drops it by name."""
+    table = board.overall
+    notes = dict.fromkeys(board_caveats(board), True)
+    notes[_trained(board, table)] = board.trained_questions != 0
+    notes[token_note(board)] = len(board.token_sources) > 1
+    notes[_corrected(table)] = bool(corrections(table))
+    if unchecked := _unchecked_in_brief(board):
+        notes[_checked(board)] = notes[error_note(board, table)] = False
+    kept = (note for note, needed in notes.items() if needed)
+    return [note for note in (*_unranked(table), unchecked, *kept, _cut_off(table)) if note]
+
+
+def _unchecked_in_brief(board: ModelBoard) -> str:
+    """Empty unless cotgold's own measurement is all that is known of the judge's error."""
+    known = board.known_error
+    if board.check or known is None or known.borrowed or known.source != "shipped":
+        return ""
+    said = (
+        "No person has checked the judge on these traces. On public, model-labelled traces, its R for one "
+        f"trace is off by {known.overall.mean_error.value:.2f} on average."
+    )
+    if gaps := explainable_text(board.overall):
+        said += f" Its bias could explain a gap of {gaps} between two models, and the ranks allow for that."
+    return f"{said} {known.note or ''}".strip()
+
+
+def _unranked(table: ModelTable) -> list[str]:
+    notes = [f"Not ranked ({why}): {', '.join(map(row_name, rows))}." for why, rows in unranked_groups(table)]
+    if notes and len(table.rows) > 1:
+        notes[-1] += " An unranked row is based on its own questions, so do not compare it with other rows."
+    return notes
+
+
+def _cut_off(table: ModelTable) -> str:
+    """For a table that has no column for the traces that were cut off."""
+    shares = {row_name(row): row.figures["cut_off"].value or 0 for row in table.rows}
+    many = ", ".join(f"{share:.0%} for {name}" for name, share in shares.items() if share >= _MANY_CUT_OFF)
+    said = f"Many traces were cut off at a token limit: {many}. This can lower accuracy, tokens and R."
+    return said if many else ""
 
 
 def table_caveats(board: ModelBoard, table: ModelTable) -> list[str]:

@@ -44,6 +44,42 @@ def to_lines(board: ModelBoard | JudgeBoard, width: int, full: bool = False) -> 
     return _models(board, width, full) if isinstance(board, ModelBoard) else _judges(board, width)
 
 
+def summary_lines(board: ModelBoard, width: int) -> Iterator[Line]:
+    """For a first look: R, the figures that it must be read with, and the caveats that matter most."""
+    table = board.overall
+    rows = [row for _, own in wording.sections(table) for row in own]
+
+    def values(title: str, heading: Heading, interval: bool = False) -> Cells:
+        return Cells(title, [wording.cell_text(row, heading, interval) for row in rows])
+
+    estimated = set(board.token_sources) == {"estimate"}
+    main = [
+        Cells("R (95% interval)", [_r_in_brief(row) for row in rows]),
+        values("SEP\ncoverage", COLUMNS["sep_coverage"]),
+        values("Accuracy", COLUMNS["accuracy"]),
+        values("Tokens\n(est.)" if estimated else "Tokens", COLUMNS["tokens"]),
+    ]
+    others = [values(h.title, h, True) for h in wording.stand_ins(table) + wording.corrections(table)]
+    no_rank = wording.ABSENT if table.ranked else ""
+    ranks = Cells("Rank", [wording.rank_text(row.rank) or no_rank for row in rows])
+    names = Cells("Model", [_one_line(wording.row_name(row)) for row in rows])
+    yield from _prose(wording.R_IN_BRIEF, width)
+    for page in filter(None, (main, others)):
+        yield Line()
+        yield from _grid(ranks, names, page, {}, width)
+    yield Line()
+    yield from _prose(wording.basis_in_brief(board), width)
+    for note in caveats.summary_caveats(board):
+        yield from _prose(note, width, bullet="• ")
+
+
+def _r_in_brief(row: ModelRow) -> str:
+    """Where the traces are too few for an interval, their number replaces it."""
+    r = row.figures["r"]
+    few = f" (n={r.traces:,})" if r.value is not None and r.low is None else ""
+    return (wording.figure_text(r, COLUMNS["r"]) + few).ljust(len("0.00 (0.00–0.00)"))
+
+
 def _models(board: ModelBoard, width: int, full: bool) -> Iterator[Line]:
     table = board.tables[0]
     yield from _prose(wording.title(board), width, "bold")

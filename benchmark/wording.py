@@ -32,6 +32,10 @@ HOW_TO_READ = (
     "R is the share of a trace's nodes that are off its Shortest Effective Path (SEP); lower is leaner. "
     "Only a trace that reaches a correct answer has one, so read R with the columns beside it."
 )
+R_IN_BRIEF = (
+    "R (redundancy) is the share of a trace's steps that its correct answer does not need. Lower is better. "
+    "SEP coverage is the share of traces that have an R: a wrong trace has none."
+)
 HOW_RANKED = (
     f"Each question weighs the same. Intervals are 95%, and need {MIN_FAMILIES} question families. A rank is "
     "the range that paired tests and the judge's measured bias allow."
@@ -207,20 +211,32 @@ def sections(table: ModelTable) -> Iterator[tuple[str, list[ModelRow]]]:
     """The ranked rows under their title, then the rest, grouped by why they are not ranked."""
     if table.ranked:
         yield ranked_on(table), table.ranked
+    for why, rows in unranked_groups(table):
+        yield f"Not ranked ({why}): each on its own questions", rows
+
+
+def unranked_groups(table: ModelTable) -> Iterator[tuple[str | None, list[ModelRow]]]:
+    """Each reason for having no rank, with its rows."""
     raw = [row for row in table.unranked if not (row.summarised or row.used_tools)]
     if others := [row for row in raw if row.unranked_reason not in (NO_R, NO_SHARED_R)]:
         fullest = max(others, key=lambda row: row.traces)
         why = "too few shared questions" if table.ranked and fullest.traces else fullest.unranked_reason
-        yield f"Not ranked ({why}): each on its own questions", others
+        yield why, others
     for why in (NO_SHARED_R, NO_R):
         if rows := [row for row in raw if row.unranked_reason == why]:
-            yield f"Not ranked ({why}): each on its own questions", rows
+            yield why, rows
     if with_tools := [row for row in table.rows if row.used_tools and not row.summarised]:
-        yield f"Not ranked ({with_tools[0].unranked_reason}): each on its own questions", with_tools
+        yield with_tools[0].unranked_reason, with_tools
     summarised = "summarised by the provider"
     for used_tools, why in ((False, summarised), (True, f"{summarised}, with tool calls")):
         if rows := [row for row in table.rows if row.summarised and row.used_tools == used_tools]:
-            yield f"Not ranked ({why}): each on its own questions", rows
+            yield why, rows
+
+
+def row_name(row: ModelRow) -> str:
+    """A model's summarised traces, and those with tool calls, have rows of their own."""
+    kinds = ["summarised"] * row.summarised + ["tool calls"] * row.used_tools
+    return f"{row.model} ({', '.join(kinds)})" if kinds else row.model
 
 
 def title(board: ModelBoard) -> str:
@@ -228,6 +244,17 @@ def title(board: ModelBoard) -> str:
         f"{counted(board.traces, 'trace')} of {counted(board.questions, 'question')}, judged by "
         f"{board.judge} in the {board.sep_mode} SEP mode"
     )
+
+
+def basis_in_brief(board: ModelBoard) -> str:
+    table = board.overall
+    said = f"Based on {counted(board.traces, 'trace')} of {counted(board.questions, 'question')}"
+    said += "." if board.sep_mode == "default" else f", in the {board.sep_mode} SEP mode."
+    if table.ranked:
+        said += f" The ranks use {counted(table.shared_questions, 'shared question')}."
+    if tied := next((row.rank for row in table.ranked if row.rank and row.rank.low < row.rank.high), None):
+        said += f" A rank such as {rank_text(tied)} means that the data does not decide the order."
+    return said
 
 
 def judge_name(board: ModelBoard) -> str:

@@ -1,6 +1,7 @@
 """`cotgold leaderboard` and `cotgold report`."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -22,6 +23,7 @@ from schemas.wording import printable
 
 if TYPE_CHECKING:
     from benchmark.records import JudgeBoard, ModelBoard
+    from benchmark.terminal import Line
 
 commands = typer.Typer()
 
@@ -138,8 +140,12 @@ def print_leaderboard(board: "ModelBoard | JudgeBoard", full: bool = False) -> N
     from benchmark.records import JudgeBoard
     from benchmark.terminal import to_lines
 
-    terminal = console()
     if isinstance(board, JudgeBoard):
         board = board.replace(caveats=tuple(map(hints.with_workspace, board.caveats)))
-    for line in to_lines(board, terminal.width if sys.stdout.isatty() else FILE_WIDTH, full):
+    print_lines(to_lines(board, console().width if sys.stdout.isatty() else FILE_WIDTH, full))
+
+
+def print_lines(lines: Iterable["Line"]) -> None:
+    terminal = console()
+    for line in lines:
         terminal.print(printable(line.text), style=line.style or None, soft_wrap=True)
