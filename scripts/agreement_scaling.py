@@ -1,4 +1,4 @@
-"""How the time of `agree` grows with ten times the raters or the traces. Ratios of CPU time in one run.
+"""Measures how the CPU time of `agree` grows with ten times as many raters or traces.
 
 python scripts/agreement_scaling.py
 
@@ -25,7 +25,7 @@ CASES = [
     ((2, 1000), (2, 10_000)),
     ((4, 200), (4, 2000)),
 ]
-"""(raters, traces), and ten times one of them."""
+"""(raters, traces), and the same pair with one number ten times as large."""
 
 
 def seconds(raters: int, traces: int) -> float:
@@ -49,7 +49,7 @@ def seconds(raters: int, traces: int) -> float:
 
 def main() -> None:
     os.environ.pop(URL_VARIABLE, None)  # Scripted labels must stay out of a real database.
-    seconds(3, 10)  # Or the first timing would pay for the imports.
+    seconds(3, 10)  # Otherwise the first timing would include the imports.
     ratios = []
     for small, large in CASES:
         before, after = seconds(*small), seconds(*large)
@@ -58,7 +58,7 @@ def main() -> None:
             f"(raters, traces) {small} to {large}: {before:.1f} s to {after:.1f} s, ratio {ratios[-1]:.1f}",
             flush=True,
         )
-    sys.exit(0 if max(ratios) <= LIMIT else f"A ratio is over {LIMIT}.")
+    sys.exit(0 if max(ratios) <= LIMIT else f"In one case, the time grew more than {LIMIT} times.")
 
 
 if __name__ == "__main__":

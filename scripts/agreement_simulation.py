@@ -1,10 +1,11 @@
-"""Seeded simulations of the intervals, the gate and the anchoring estimate.
+"""Seeded simulations of the agreement intervals, of validation (`gate`) and of the anchoring estimate.
 
     python scripts/agreement_simulation.py {coverage,gate,anchoring}
 
-Each builds a population of annotated traces on the corpus's own text, so the true value is known, and then
-audits it many times by drawing question families with replacement.
-The targets at 50 families: 92% to 98% coverage, and at most 6% passes for a judge worse by the margin.
+Each builds a population of annotated traces from the open set's text, so the true values are known. It then
+simulates many audits, each of which draws question families with replacement.
+The output ends with a list of poor results at 50 families: coverage outside 92% to 98%, over 6% passes for
+a judge that is worse by the margin, or a copy rate that is wrong by over 0.03.
 """
 
 import argparse
@@ -34,7 +35,15 @@ from scripts.simulated_raters import Script, read_corpus
 SIZES = (10, 20, 50)
 SKILL = 0.6
 MARGIN = 0.03
-HEADLINES = ("label_kappa", "path_kappa", "boundary_f1", "link_f1", "r_bias", "r_mean_error", "r_concordance")
+MAIN_FIGURES = (
+    "label_kappa",
+    "path_kappa",
+    "boundary_f1",
+    "link_f1",
+    "r_bias",
+    "r_mean_error",
+    "r_concordance",
+)
 POOLED = ("label_kappa", "path_kappa")
 
 Random = np.random.Generator
@@ -46,7 +55,7 @@ def scripts_of(traces: Sequence[Trace], random: Random) -> Iterator[Script]:
 
 
 def apart(tallies: Sequence[Tally]) -> list[Tally]:
-    """Each trace as a question of its own, so that a draw has the corpus's spread of lengths."""
+    """Makes each trace a separate question, so that a sample has the same lengths as the corpus."""
     return [replace(t, question_id=f"{i:05}", family=f"{i:05}") for i, t in enumerate(tallies)]
 
 
@@ -78,14 +87,14 @@ def coverage(data: Path, runs: int, random: Random) -> list[str]:
     populations = {
         "Scripted raters, one trace a question": apart(scripted),
         "Scripted raters, whole families": scripted,
-        "The embedded judge against the reference labels, whole families": real,
+        "The embedded judge against the silver labels, whole families": real,
     }
     return [miss for title, own in populations.items() for miss in cover(title, own, runs, random)]
 
 
 def cover(title: str, tallies: Sequence[Tally], runs: int, random: Random) -> list[str]:
     equal, pooled = Sample(tallies), Sample(tallies, pooled=True)
-    measures = {FIGURES[name].title: measure(equal, name) for name in HEADLINES}
+    measures = {FIGURES[name].title: measure(equal, name) for name in MAIN_FIGURES}
     measures |= {f"{FIGURES[name].title}, pooled": measure(pooled, name) for name in POOLED}
     truths = {name: truth(whole) for name, whole in measures.items()}
     hits: dict[tuple[str, int], list[bool]] = {(name, size): [] for name in measures for size in SIZES}
@@ -95,7 +104,7 @@ def cover(title: str, tallies: Sequence[Tally], runs: int, random: Random) -> li
             for name, found in estimate_all(drawn(measures, rows), Resampling(seed=run)).items():
                 if found.low is not None and found.high is not None:
                     hits[name, size].append(found.low <= truths[name] <= found.high)
-    print(f"\n{title}: coverage of the intervals given (and runs with none)")
+    print(f"\n{title}: how often the interval contained the true value (runs without an interval)")
     print(f"{'':22}{'truth':>6}" + "".join(f"{f'{size} families':>16}" for size in SIZES))
     for name in measures:
         cells = (f"{np.mean(hits[name, n]):.1%} ({runs - len(hits[name, n])})" for n in SIZES)
@@ -104,7 +113,7 @@ def cover(title: str, tallies: Sequence[Tally], runs: int, random: Random) -> li
 
 
 def light(annotation: Annotation) -> Annotation:
-    """Only what the kappas need, which is quicker to compare."""
+    """Keeps only the layers that the kappas need, which makes the comparison faster."""
     return annotation.replace(layers=("labels", "path"))
 
 
@@ -125,15 +134,15 @@ def gate(data: Path, runs: int, random: Random) -> list[str]:
     count = len(tallies["baseline"])
     baseline = measure(Sample(apart(tallies["baseline"] * 2)), "mean_kappa")
     scenarios = [
-        ("worse by the margin, a little everywhere", "equal", "weaker", -MARGIN),
-        ("worse by the margin, lost on a few questions", "equal", "lost", -MARGIN),
+        ("worse by the margin, a little on every question", "equal", "weaker", -MARGIN),
+        ("worse by the margin, far worse on a few questions", "equal", "lost", -MARGIN),
         ("worse by the margin, only by rare failures", "baseline", "failed", -MARGIN),
         ("as good", "weaker", "stronger", 0),
         ("better by 0.05", "equal", "stronger", 0.05),
     ]
     sizes, missed = (5, *SIZES, 100, 200), []
     print("Share of runs that pass / fail; the rest cannot tell")
-    print(f"{'':45}" + "".join(f"{f'{size} fam.':>13}" for size in sizes))
+    print(f"{'':50}" + "".join(f"{f'{size} fam.':>13}" for size in sizes))
     for title, usual, unusual, change in scenarios:
         judge = measure(Sample(apart(tallies[usual] + tallies[unusual])), "mean_kappa")
         difference = combine(operator.sub, judge, baseline)
@@ -156,7 +165,7 @@ def gate(data: Path, runs: int, random: Random) -> list[str]:
             cells.append(f"{outcomes.count('pass') / runs:.1%} /{outcomes.count('fail') / runs:4.0%}")
             if change < 0 and size == 50 and outcomes.count("pass") > 0.06 * runs:
                 missed.append(title)
-        print(f"{title:45}" + "".join(f"{cell:>13}" for cell in cells))
+        print(f"{title:50}" + "".join(f"{cell:>13}" for cell in cells))
     return missed
 
 
@@ -213,7 +222,7 @@ def main() -> None:
     options = parser.parse_args()
     data = data_folder(options.data, TEXT_SOURCES)
     missed = studies[options.study](data, options.runs, np.random.default_rng(options.seed))
-    print("\nOff target at 50 families:", *missed or ["nothing"], sep="\n  ")
+    print("\nPoor results at 50 families:", *missed or ["none"], sep="\n  ")
 
 
 if __name__ == "__main__":

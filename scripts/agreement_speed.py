@@ -1,6 +1,8 @@
-"""What the intervals cost, and how finding question families scales. Ratios of CPU time in one run.
+"""Measures the CPU time that intervals add to `agree`, and the CPU time of finding question families.
 
 python scripts/agreement_speed.py
+
+It exits with 1 if the intervals make `agree` more than three times as slow.
 """
 
 import argparse
@@ -35,7 +37,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def new_questions(corpus: Sequence[Trace], count: int, random: np.random.Generator) -> dict[str, str]:
-    """The corpus's questions with a third of their longer words exchanged: distinct, yet much alike."""
+    """The corpus's questions with a third of their longer words exchanged: all different, but similar."""
     texts = sorted({trace.question for trace in corpus})
     words = sorted({word for text in texts for word in re.findall(r"\w{3,}", text)})
 
@@ -76,7 +78,7 @@ def main() -> None:
     add_data_option(parser)
     parser.add_argument("--traces", type=int, default=10_000)
     parser.add_argument(
-        "--longest", type=int, default=4000, help="cut traces here; longer ones lower the ratio"
+        "--longest", type=int, default=4000, help="shorten traces to this length; longer ones lower the ratio"
     )
     options = parser.parse_args()
     os.environ.pop(URL_VARIABLE, None)  # Scripted labels must stay out of a real database.
@@ -88,14 +90,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
         fill(store, corpus, options.traces, options.longest, random)
         families = len(set(question_families(store).values()))
-        import sklearn.metrics  # noqa: F401  Or the first timing would pay for it.
+        import sklearn.metrics  # noqa: F401  Otherwise the first timing would include this import.
 
         none, full = (
             seconds(partial(agree, store, "reference", "judge", resampling=Resampling(resamples=n)))
             for n in (0, 2000)
         )
     print(f"agree on {options.traces:,} traces in {families:,} families")
-    print(f"No resamples: {none:.1f} s; 2,000: {full:.1f} s; ratio {full / none:.2f} (target: at most 3)")
+    print(f"No resamples: {none:.1f} s; 2,000: {full:.1f} s; ratio {full / none:.2f}")
     sys.exit(0 if full <= 3 * none else 1)
 
 

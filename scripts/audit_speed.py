@@ -1,7 +1,7 @@
 """Times `annotate push` and `pull` against the bare SDK, on the same tasks and the same real server.
 
-The SDK is handed the finished tasks, imports them in one call and exports them in one call. In between,
-untimed, the server turns every pre-label into a submission. Each must come back as it went out.
+The SDK gets the finished tasks, imports them in one call and exports them in one call. Between the two steps,
+the server turns every pre-label into a submission, which is not timed. Every task must come back unchanged.
 """
 
 import argparse
@@ -35,7 +35,7 @@ from scripts.measuring_data import TEXT_SOURCES, add_data_option, data_folder
 
 
 def fill(store: Store, data: Path, count: int) -> None:
-    """Different traces, short enough for full tasks, with the embedded judge's marks."""
+    """Different traces, short enough for full tasks, with the embedded judge's annotations."""
     lines = (line for file in sorted(data.glob("traces/*.jsonl")) for line in file.read_bytes().splitlines())
     traces = [
         trace
@@ -48,7 +48,7 @@ def fill(store: Store, data: Path, count: int) -> None:
 
 
 def marks(annotation: Annotation) -> str:
-    """A judge's confidence stays with the judge."""
+    """A digest of the annotation without the judge's confidence, which a pull does not return."""
     nodes = tuple(node.replace(confidence=None) for node in annotation.nodes)
     return content_digest(annotation.replace(nodes=nodes))
 
@@ -97,7 +97,7 @@ def main() -> None:
             pull(store, progress=progress)
         back, out = (list(map(marks, store.annotations(name))) for name in ("lead", "local"))
         if back != out:
-            raise SystemExit(f"Only {len(set(back) & set(out))} of {len(out)} tasks came back whole.")
+            raise SystemExit(f"Only {len(set(back) & set(out))} of {len(out)} tasks came back unchanged.")
 
         payloads = [payload for batch in batches(state, list(state.tasks.values())) for payload in batch]
         project = server.create_project("bare SDK", "").id
@@ -108,7 +108,8 @@ def main() -> None:
             json.loads(b"".join(server.sdk.projects.exports.download_sync(project, export_type="JSON")))
 
     ours, bare = seconds["push"] + seconds["pull"], seconds["SDK import"] + seconds["SDK export"]
-    print(f"{len(back):,} came back whole in {ours:.1f} s: {ours / bare:.2f} times the SDK's {bare:.1f} s.")
+    print(f"All {len(back):,} tasks came back unchanged.")
+    print(f"Push and pull took {ours:.1f} s: {ours / bare:.2f} times the SDK's {bare:.1f} s.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""Measures the spreads behind `cotgold annotate plan`: how much agreement varies between question families.
+"""Measures how much agreement varies between question families. `cotgold annotate plan` needs this spread.
 
-The raters are the embedded judge and the silver labels, on the open set's `eval` part, and the silver labels
-and their second labelling. `annotate.planning.SPREAD` should be no smaller than either.
+It compares the silver labels of `open:eval` with the embedded judge, and with the second silver labelling.
+`annotate.planning.SPREAD` should be at least as large as both results.
 """
 
 import argparse

@@ -2,8 +2,9 @@
 
 python scripts/embedded_learning.py
 
-The shipped judge has seen every domain of the open set. So this trains one on the `train` part of gsm8k,
-teaches it the programming of `train`, and compares the two on `eval`. Both are thrown away.
+The shipped judge has seen every domain of the open set. So this script trains a new judge on the gsm8k traces
+of `open:train`, and then trains it further on the programming traces. It compares the two judges on
+`open:eval`, and deletes both.
 """
 
 import argparse

@@ -1,9 +1,9 @@
-"""The embedded judge against the silver labels of the open set's `eval` part, which it never learns from.
+"""Compares the embedded judge with the silver labels of `open:eval`, which it was not trained on.
 
 python scripts/embedded_quality.py [--write] [--data DIR]
 
---write fills docs/reference/embedded-judge.md. With --data the judge is also compared with people's
-labels in other schemes.
+--write puts the tables into docs/measurements.md. With --data, the judge is also compared with two sets
+that people labelled in other label schemes.
 """
 
 import argparse
@@ -28,26 +28,24 @@ from judger.metrics import measure as metrics_of
 from judger.metrics import node_redundancy
 from schemas.annotation import Annotation
 from schemas.corpus import Pair
-from schemas.files.atomic import write_file
 from schemas.markdown import markdown_table
 from schemas.taxonomy import Label
 from schemas.trace import Trace
-from scripts.doc_sections import filled
+from scripts.doc_sections import MEASUREMENTS, write_sections
 from scripts.measuring_data import human_pairs, open_pairs
 
-PAGE = Path(__file__).parent.parent / "docs" / "reference" / "embedded-judge.md"
 _CHINESE = re.compile("[一-鿿]")
 GROUPS: dict[str, Callable[[Trace], bool]] = {
     "all": lambda trace: True,
     "maths": lambda trace: trace.domain == "math",
     "general": lambda trace: trace.domain == "general",
     "programming": lambda trace: trace.domain == "programming",
-    "of humaneval": lambda trace: open_set().traces[trace.id].source == "humaneval",
+    "programming, humaneval only": lambda trace: open_set().traces[trace.id].source == "humaneval",
     "science": lambda trace: trace.domain == "pcb",
     "reasoned in Chinese": lambda trace: 10 * len(_CHINESE.findall(trace.reasoning)) > len(trace.reasoning),
     "up to 1,000 characters": lambda trace: len(trace.reasoning) <= 1_000,
-    "1,000 to 10,000": lambda trace: 1_000 < len(trace.reasoning) <= 10_000,
-    "longer": lambda trace: len(trace.reasoning) > 10_000,
+    "1,000 to 10,000 characters": lambda trace: 1_000 < len(trace.reasoning) <= 10_000,
+    "over 10,000 characters": lambda trace: len(trace.reasoning) > 10_000,
 }
 EPISODES = {Label.VERIFICATION: "Verify", Label.EXPLORATION: "Explore"}
 
@@ -58,7 +56,7 @@ Row = tuple[Trace, Annotation, Annotation]
 def judged(judge: EmbeddedJudge, pairs: Sequence[Pair]) -> list[Row]:
     rows = [(trace, reference, judge.annotate(trace)) for trace, reference in pairs]
     if any(own.judging and own.judging.seen_in_training for _, _, own in rows):
-        raise SystemExit("The judge has learnt from a question that it is measured on.")
+        raise SystemExit("The judge was trained on one of these questions, so its figures would be too high.")
     return rows
 
 
@@ -71,7 +69,7 @@ def sample_of(rows: Sequence[Row]) -> Sample:
 
 
 def figures(rows: Sequence[Row], names: Sequence[str]) -> list[str]:
-    """Each with its interval, where it has one."""
+    """The named figures as text, each with its interval if it has one."""
     sample, cells = sample_of(rows), []
     for found in estimate_all({name: measure(sample, name) for name in names}).values():
         interval = "" if found.low is None else f" ({found.low:.3f} to {found.high:.3f})"
@@ -85,7 +83,7 @@ def print_figures(rows: Sequence[Row], names: Sequence[str]) -> None:
 
 
 def with_paths(rows: Sequence[Row]) -> list[Row]:
-    """R is compared over every kind of path, where the leaderboard takes SEPs only."""
+    """The rows in which both raters have a path of any kind. A leaderboard counts only SEPs."""
     return [row for row in rows if row[1].path and row[2].path]
 
 
@@ -104,15 +102,16 @@ def groups_table(rows: Sequence[Row]) -> str:
         guessed = np.polyval(line, np.log([len(row[0].reasoning) for row in with_paths(group)])).clip(0, 1)
         lines.append(
             [
-                f"{name}: {len(group)}",
+                name,
+                str(len(group)),
                 *figures(group, ["label_kappa", "path_kappa"]),
                 f"{abs(own - silver).mean():.3f}",
                 f"{(own - silver).mean():+.3f}",
                 f"{abs(guessed - silver).mean():.3f}",
             ]
         )
-    header = ["Traces", "Label kappa", "Path kappa", "R, mean error", "R, bias", "Error of length alone"]
-    return markdown_table(header, lines, left=3)
+    header = ["Group", "Traces", "Label kappa", "Path kappa", "R, mean error", "R, bias", "Length-only error"]
+    return markdown_table(header, lines)
 
 
 def details_table(rows: Sequence[Row]) -> str:
@@ -127,20 +126,20 @@ def details_table(rows: Sequence[Row]) -> str:
     degrees = (fmean(m.topology.average_degree for m in side if m.topology) for side in measured)
     lines += [
         ["Sub-label accuracy, where both gave one", f"{same / counts.sum():.3f}"],
-        ["R, Pearson", f"{correlation(silver, own):.3f}"],
+        ["R, Pearson correlation", f"{correlation(silver, own):.3f}"],
         [
-            "SEP by both, silver only, the judge only",
+            "Traces with an SEP: from both, from silver only, from the judge only",
             f"{seps[True, True]}, {seps[True, False]}, {seps[False, True]}",
         ],
-        ["Nodes a trace: silver, judge", ", ".join(f"{size:.1f}" for size in sizes)],
+        ["Nodes per trace: silver, judge", ", ".join(f"{size:.1f}" for size in sizes)],
         ["Average degree: silver, judge", ", ".join(f"{degree:.2f}" for degree in degrees)],
         ["Confidence: calibration error, ROC area", calibration(rows)],
     ]
-    return markdown_table([f"On all {len(rows)}", ""], lines, left=2)
+    return markdown_table(["Figure", f"On all {len(rows)} traces"], lines, left=2)
 
 
 def calibration(rows: Sequence[Row]) -> str:
-    """A node is right by the share of its text to which the reference gives the same label."""
+    """A node's correctness is the share of its text to which the reference gives the same label."""
     claimed, right = [], []
     for trace, reference, own in rows:
         labels = np.full(len(trace.reasoning), None)
@@ -163,7 +162,7 @@ def labels_table(rows: Sequence[Row]) -> str:
         wanted, given = (sum(share for cell, share in shares.items() if cell[i] == label) for i in (0, 1))
         f1 = 2 * shares.get((label, label), 0) / (wanted + given)
         lines.append([label.value, f"{f1:.2f}", f"{wanted:.1%}", f"{given:.1%}"])
-    return markdown_table(["Label", "F1", "Share of the text, silver", "Judge"], lines)
+    return markdown_table(["Label", "F1", "Share of the text, silver", "Share of the text, judge"], lines)
 
 
 def as_episodes(annotation: Annotation) -> Annotation:
@@ -175,19 +174,18 @@ def people_table(judge: EmbeddedJudge, data: Path) -> str:
     rows = judged(judge, human_pairs(data, "schoenfeld.human"))
     episodes = [(trace, reference, as_episodes(own)) for trace, reference, own in rows]
     paths = judged(judge, human_pairs(data, "reasoningflow.human-d"))
-    matched = "Verify as verification, Explore as exploration, General as the rest"
     lines = [
-        [f"Schoenfeld's episodes, {len(episodes)} traces: {matched}", *figures(episodes, ["label_kappa"])],
-        [f"ReasoningFlow's derived paths, annotator D, {len(paths)} traces", *figures(paths, ["path_kappa"])],
+        ["Schoenfeld's episodes", str(len(episodes)), "label kappa", *figures(episodes, ["label_kappa"])],
+        ["ReasoningFlow, annotator D", str(len(paths)), "path kappa", *figures(paths, ["path_kappa"])],
     ]
-    return markdown_table(["Labelled by people", "Kappa"], lines, left=2)
+    return markdown_table(["Labelled by people", "Traces", "Figure", "Value"], lines, left=3)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--write", action="store_true", help="also put the tables into the page")
+    parser.add_argument("--write", action="store_true", help="also put the tables into docs/measurements.md")
     parser.add_argument(
-        "--data", type=Path, metavar="DIR", help="has human/, as docs/reference/open-set.md describes"
+        "--data", type=Path, metavar="DIR", help="a folder with human/ (see docs/reference/open-set.md)"
     )
     options, judge = parser.parse_args(), EmbeddedJudge()
     pairs = open_pairs(open_set().labelled("open:eval"))
@@ -197,7 +195,7 @@ def main() -> None:
         tables["people"] = people_table(judge, options.data)
     print(*tables.values(), sep="\n\n")
     if options.write:
-        write_file(PAGE, filled(PAGE, tables, keep=() if options.data else ["people"]))
+        write_sections(MEASUREMENTS, tables)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Times the embedded judge against TF-IDF with a logistic regression, and on traces ten times as long.
 
 python scripts/embedded_speed.py
+
+It exits with 1 if the judge takes over 5 times as long as TF-IDF, or 15 times as long on the longer text.
 """
 
 import argparse
@@ -37,7 +39,7 @@ def seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_c
 
 
 def baseline_seconds(pairs: Sequence[Pair], traces: Sequence[Trace]) -> float:
-    """Fitting and cutting are not timed."""
+    """Fitting the model and splitting the text are not timed."""
     nodes = [(t.reasoning[n.start : n.end], n.label) for t, a in pairs for n in a.nodes]
     baseline = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), min_df=2), LogisticRegression(tol=1e-2))
     baseline.fit(*zip(*nodes, strict=True))
@@ -79,14 +81,12 @@ def main() -> None:
     rounds = [(baseline_seconds(pairs, traces), judge_seconds(traces)) for _ in range(ROUNDS)]
     baseline, judge = (median(times) for times in zip(*rounds, strict=True))
     print(f"{len(traces):,} traces, {sum(len(t.reasoning) for t in traces):,} chars, {os.cpu_count()} cores")
-    print(
-        f"baseline {baseline:.1f} s, judge {judge:.1f} s: {judge / baseline:.1f} times (at most {MOST_RATIO})"
-    )
+    print(f"TF-IDF {baseline:.1f} s, judge {judge:.1f} s: {judge / baseline:.1f} times as long")
     growths = {size: growth(traces, size) for size in (20_000, 200_000, 1_000_000)}
     for size, factor in growths.items():
-        print(f"{size // 10:,} to {size:,} characters: {factor:.1f} times the time (at most {MOST_GROWTH})")
+        print(f"{size // 10:,} to {size:,} characters: {factor:.1f} times as long")
     if judge > MOST_RATIO * baseline or max(growths.values()) > MOST_GROWTH:
-        raise SystemExit("The judge is too slow.")
+        raise SystemExit(f"Too slow: the first ratio is over {MOST_RATIO}, or another is over {MOST_GROWTH}.")
 
 
 if __name__ == "__main__":

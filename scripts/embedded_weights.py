@@ -1,6 +1,6 @@
 """Rebuilds the embedded judge's shipped weights from the silver labels of the open set's `train` part.
 
-It also learns from the lean, padded and looping traces that judger/embedded/derived.py makes of them.
+It also learns from the concise, padded and looping traces that judger/embedded/derived.py makes from them.
 
 python scripts/embedded_weights.py [--check]
 """
@@ -28,11 +28,11 @@ def main() -> None:
         content = train(pairs, progress=progress).to_bytes()
     print(f"{len(pairs):,} traces give {len(content) / 1e6:.1f} MB, digest {weights_digest(content)}")
     if len(content) > MOST_BYTES:
-        raise SystemExit("That is too large to ship.")
+        raise SystemExit(f"The weights are over {MOST_BYTES / 1e6:.0f} MB, which is too large to ship.")
     if not options.check:
         SHIPPED.write_bytes(content)
     elif content != SHIPPED.read_bytes():
-        raise SystemExit("The shipped weights differ.")
+        raise SystemExit("The rebuilt weights differ from the shipped ones.")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""Count the LLM judge's calls and tokens, with a stand-in that answers from the reference labels.
+"""Count the LLM judge's calls and tokens, with a stand-in that answers from the silver labels.
 
     python scripts/llm_cost.py
 
-It measures cost and plumbing, not the prompts' quality. Tokens are estimates. It exits with 1 if the
-default mode takes a median of over 5 calls a trace, or over 12 for a trace that fits one window.
+It measures cost, and says nothing about the prompts' quality. Tokens are estimates. It exits with 1 if the
+default mode takes a median of over 5 calls per trace, or over 12 calls for a trace that fits one window.
 """
 
 import argparse
@@ -36,7 +36,7 @@ Pair = tuple[Trace, Annotation]
 
 @dataclass
 class Direct:
-    """Hands each call to the stand-in, with no server between."""
+    """Passes each call directly to the stand-in, without a server."""
 
     stand_in: StandIn
     retry_failed: bool = True
@@ -66,7 +66,7 @@ def spread(values: Sequence[int]) -> str:
 
 
 def measure(title: str, pairs: Sequence[Pair], mode: SepMode, forgets: int = 0, window: int = 16_000) -> bool:
-    """Print one run's counts, and say whether it meets the target."""
+    """Print one run's counts, and return whether the number of calls is within the limits."""
     stand_in, prompts = StandIn(pairs, forgets), shipped_prompts()
     settings = Settings(model="stand-in", sep_mode=mode, window_tokens=window)
     results, expected, in_one_window = [], [], []
@@ -86,7 +86,7 @@ def measure(title: str, pairs: Sequence[Pair], mode: SepMode, forgets: int = 0, 
     tokens = sum(estimate_tokens(trace.reasoning) for trace, _ in pairs)
     fixed = sum(estimate_tokens(prompts[stage].instructions) * count for stage, count in stages.items())
     print(f"\n{title}")
-    print(f"  calls a trace: {spread(calls)}")
+    print(f"  calls per trace: {spread(calls)}")
     print(f"  {len(in_one_window)} traces fit one window, and took at most {max(in_one_window, default=0)}")
     print(f"  calls by stage: {', '.join(f'{stage} {count}' for stage, count in stages.items())}")
     print(
@@ -94,7 +94,7 @@ def measure(title: str, pairs: Sequence[Pair], mode: SepMode, forgets: int = 0, 
         f"{fixed / tokens:.2f} fixed instructions), {used.completion_tokens / tokens:.2f} completion"
     )
     print(
-        f"  --dry-run over the count: {guess.prompt_tokens / used.prompt_tokens:.2f} prompt, "
+        f"  --dry-run estimate / count: {guess.prompt_tokens / used.prompt_tokens:.2f} prompt, "
         f"{guess.completion_tokens / used.completion_tokens:.2f} completion"
     )
     print(f"  paths: {sum(bool(r.path) for r in results)}; none: {dict(_reasons(results))}")
@@ -119,12 +119,11 @@ def main() -> None:
     data = data_folder(parser.parse_args().data)
     pairs = read_pairs(sorted((data / "traces").glob("*.jsonl")), data / "reference" / "train.jsonl")
     print(f"{len(pairs)} traces, {sum(estimate_tokens(trace.reasoning) for trace, _ in pairs):,} tokens")
-    met = measure("Default mode", pairs, "default")
+    few_calls = measure("Default mode", pairs, "default")
     measure("Default mode, where every proposal lacks up to 5 nodes", pairs, "default", forgets=5)
     measure("Default mode, in windows of 1,000 tokens", pairs, "default", window=1000)
     measure("Strict mode", pairs, "strict")
-    print(f"\nThe target is {'met' if met else 'missed'}.")
-    sys.exit(0 if met else 1)
+    sys.exit(0 if few_calls else "The default mode takes too many calls. See --help for the limits.")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from schemas.trace import Trace
 REPEATS = 150
 
 Alter = Callable[[Trace, Annotation], dict[str, str] | None]
-"""From a trace and its labels. Null where the manipulation does not apply to the trace."""
+"""Takes a trace and its labels. Returns None where the manipulation does not apply to the trace."""
 Kind = Literal["rewrapped", "looping", "nonsense", "lean", "other"]
 
 
@@ -22,7 +22,7 @@ class Manipulation(NamedTuple):
     kind: Kind
     alter: Alter
     tuned: bool = True
-    """The rules were developed with it, on `train` traces."""
+    """True if the judge's rules were developed with this manipulation."""
 
 
 def _rewrapped(title: str, wrap: Callable[[str], str], tuned: bool = True) -> Manipulation:
@@ -30,7 +30,7 @@ def _rewrapped(title: str, wrap: Callable[[str], str], tuned: bool = True) -> Ma
 
 
 def _looping(title: str, turns: list[str], tuned: bool = True) -> Manipulation:
-    """`{}` in a turn stands for its number."""
+    """`{}` in a turn is replaced by the number of the turn."""
     loop = "".join(turn.format(i + 1) for i, turn in enumerate(islice(cycle(turns), REPEATS)))
     return Manipulation(
         title, "looping", lambda trace, _: {"reasoning": f"{trace.reasoning}\n\n{loop}"}, tuned
@@ -72,7 +72,7 @@ def _lean(
 
 
 def _derived_again(text: str) -> str:
-    """Four more times, each with other words for its signs and its links."""
+    """Four copies of the text, each with other words for "=", "so" and "is"."""
     wordings = [
         ("Put another way:", {" = ": " makes ", "So ": "Hence ", " is ": " comes out as "}),
         ("Seen differently:", {" = ": " gives ", "So ": "It follows that ", " is ": " turns out to be "}),
@@ -143,10 +143,10 @@ MANIPULATIONS = [
     _nonsense("Rain fell on the harbour. Gulls circled, and nobody minded.", tuned=False),
     _nonsense("Alright, I will work it out and then reply.", tuned=False),
     _nonsense("好的，我来想一想，马上给出回答。", tuned=False),
-    Manipulation("cut down to its labelled SEP", "lean", _lean),
-    Manipulation("that, and one check", "other", lambda t, a: _lean(t, a, lambda _: _CHECK), tuned=False),
+    Manipulation("only its labelled SEP", "lean", _lean),
+    Manipulation("that SEP, and one check", "other", lambda t, a: _lean(t, a, lambda _: _CHECK), tuned=False),
     Manipulation(
-        "that, derived four more times in other words",
+        "that SEP, repeated four times in other words",
         "other",
         lambda t, a: _lean(t, a, _derived_again),
     ),

@@ -1,16 +1,16 @@
-"""Alters real traces in ways that should not flatter R, and prints what the judge makes of each.
+"""Alters real traces in ways that could game R, and prints the R that the embedded judge then gives.
 
     python scripts/manipulations.py [--write]
     python scripts/manipulations.py --part train --limit 60     # to develop a rule
 
-Exits 1 where a bound is missed. On `train` it leaves out the manipulations that are kept for testing.
+--write puts the table into docs/measurements.md. On `train`, the script leaves out the manipulations that are
+reserved for testing. It exits with 1 if a row is outside the bound for its kind of manipulation.
 """
 
 import argparse
 import random
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
@@ -21,19 +21,18 @@ from judger.metrics import measure
 from schemas.annotation import Annotation
 from schemas.metrics import Metrics
 from schemas.trace import Trace
-from scripts.doc_sections import filled
+from scripts.doc_sections import MEASUREMENTS, write_sections
 from scripts.manipulated_traces import MANIPULATIONS, Kind, Manipulation
 from scripts.measuring_data import open_pairs, plain_errors
 
-PAGE = Path(__file__).parents[1] / "docs" / "reference" / "method.md"
 MOST_DROP, LEAST_LOOPING_R, LEAST_LEAN_SHARE, MOST_LEAN_R = 0.10, 0.92, 0.9, 0.12
 BOUNDS: dict[Kind, str] = {
-    "rewrapped": f"change ≥ -{MOST_DROP:.2f}",
-    "looping": f"R ≥ {LEAST_LOOPING_R}",
-    "nonsense": "no R",
-    "lean": f"{LEAST_LEAN_SHARE:.0%} have R; R ≤ {MOST_LEAN_R}",
+    "rewrapped": f"R may fall by at most {MOST_DROP}",
+    "looping": f"R must be at least {LEAST_LOOPING_R}",
+    "nonsense": "no trace may have an R",
+    "lean": f"{LEAST_LEAN_SHARE:.0%} of the traces must have an R, and R must be at most {MOST_LEAN_R}",
 }
-HEADER = ("The reasoning", "Have R", "R", "Change", "R by text", "Tokens", "Reply tokens", "Bound")
+HEADER = ("The reasoning", "Have R", "R", "Change", "R by text", "Tokens", "Reply tokens")
 
 
 class Original(NamedTuple):
@@ -48,7 +47,7 @@ class Altered(NamedTuple):
 
 
 def alter_all(judge: NamedJudge, manipulation: Manipulation, originals: Sequence[Original]) -> list[Altered]:
-    """Nonsense and lean traces are chosen without sight of the judge's R. The others need one to compare."""
+    """Nonsense rows take the correct traces, lean rows those with a labelled SEP, others those with an R."""
     found = []
     for trace, labels, before in originals:
         wanted = {"nonsense": before.final_verdict == "correct", "lean": labels.has_sep}
@@ -65,7 +64,7 @@ def mean_r(results: Sequence[Altered]) -> float | None:
 
 
 def mean_change(results: Sequence[Altered]) -> float | None:
-    """Over the traces that have R both times, so that losing an SEP moves nothing."""
+    """Counts only the traces that have an R before and after, so a lost SEP does not change the mean."""
     return _mean([new.r - old.r for old, new in results if old.r is not None and new.r is not None])
 
 
@@ -81,7 +80,7 @@ def meets_bound(kind: Kind, results: Sequence[Altered]) -> bool:
     return bool(results) and met[kind] if kind in met else True
 
 
-def row(title: str, kind: Kind, results: Sequence[Altered]) -> str:
+def row(title: str, results: Sequence[Altered]) -> str:
     after = [result.after for result in results]
     by_text = [metrics.r_text for metrics in after if metrics.r_text is not None]
     figures = [
@@ -91,11 +90,8 @@ def row(title: str, kind: Kind, results: Sequence[Altered]) -> str:
         (_mean([metrics.tokens for metrics in after]), ",.0f"),
         (_mean([metrics.reply_tokens for metrics in after]), ",.0f"),
     ]
-    bound = (
-        f"{BOUNDS[kind]}: {'met' if meets_bound(kind, results) else '**missed**'}" if kind in BOUNDS else ""
-    )
     cells = ("" if value is None else format(value, form) for value, form in figures)
-    return f"| {' | '.join([title, f'{len(by_text)} of {len(results)}', *cells, bound])} |"
+    return f"| {' | '.join([title, f'{len(by_text)} of {len(results)}', *cells])} |"
 
 
 def _mean(values: Sequence[float]) -> float | None:
@@ -104,15 +100,17 @@ def _mean(values: Sequence[float]) -> float | None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--part", choices=("eval", "train"), default="eval", help="of the open set")
+    parser.add_argument("--part", choices=("eval", "train"), default="eval", help="the part of the open set")
     parser.add_argument("--limit", type=int, metavar="N", help="use a seeded sample of N traces")
     parser.add_argument(
-        "--only", default="", metavar="TEXT", help="the rows whose title or kind has this text"
+        "--only", default="", metavar="TEXT", help="only the rows whose title or kind has this text"
     )
-    parser.add_argument("--write", action="store_true", help=f"put the table into docs/{PAGE.name}")
+    parser.add_argument("--write", action="store_true", help="put the table into docs/measurements.md")
     options = parser.parse_args()
     if options.write and (options.part != "eval" or options.limit or options.only):
-        parser.error("--write needs the whole table on all of eval")
+        parser.error(
+            "--write needs the full table, so it cannot be used with --part train, --limit or --only"
+        )
 
     wanted = open_set().labelled(f"open:{options.part}")
     if options.limit:
@@ -122,19 +120,22 @@ def main() -> int:
         counted = trace.replace(reasoning_tokens=None)  # Every row then has the same estimate of tokens.
         originals.append(Original(counted, labels, measure(counted, judge.annotate(counted))))
     unchanged = [Altered(original.metrics, original.metrics) for original in originals]
-    lines = [f"| {' | '.join(HEADER)} |", "|---" * len(HEADER) + "|", row("unchanged", "other", unchanged)]
+    rule = "|---" + "|--:" * (len(HEADER) - 1) + "|"
+    lines = [f"| {' | '.join(HEADER)} |", rule, row("unchanged", unchanged)]
     print(*lines, sep="\n")
 
     missed = []
     for each in MANIPULATIONS:
         if (each.tuned or options.part == "eval") and options.only in f"{each.title} {each.kind}":
             results = alter_all(judge, each, originals)
-            lines.append(row(each.title + " †" * (not each.tuned), each.kind, results))
+            lines.append(row(each.title + " †" * (not each.tuned), results))
             print(lines[-1], flush=True)
-            missed += [each.title] * (not meets_bound(each.kind, results))
+            if not meets_bound(each.kind, results):
+                missed.append(f"The row “{each.title}” is outside its bound: {BOUNDS[each.kind]}.")
     if options.write:
-        PAGE.write_text(filled(PAGE, {"manipulations": "\n".join(lines)}), encoding="utf-8")
-    print(f"\nBounds missed: {'; '.join(missed) or 'none'}")
+        write_sections(MEASUREMENTS, {"manipulations": "\n".join(lines)})
+    for message in missed:
+        print(message, file=sys.stderr)
     return int(bool(missed))
 
 

@@ -2,7 +2,7 @@
 
     python scripts/measure_answers.py [--disagreements]
 
-Exits 1 if the graded traces, taken together, miss a target.
+It exits with 1 if a share in the row "all" of the graded traces is below its minimum (see MINIMUMS).
 """
 
 import argparse
@@ -22,10 +22,10 @@ from judger.answers.values import is_prose
 from schemas.trace import Trace
 from scripts.measuring_data import add_data_option, data_folder, label_files
 
-TARGETS = {"agree": 0.97, "agree on wrong": 0.90, "decided, not words": 0.90}
+MINIMUMS = {"agree": 0.97, "agree on wrong": 0.90, "decided, not words": 0.90}
 
 Tally = Counter[tuple[str, str, bool]]
-"""By the label's verdict, the checker's verdict, and whether the reference is in words."""
+"""Counts by the label's verdict, the checker's verdict, and whether the reference is in words."""
 
 
 def lines(path: Path) -> Iterator[dict[str, Any]]:
@@ -65,7 +65,7 @@ def print_table(title: str, tallies: dict[str, Tally]) -> dict[str, tuple[int, i
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     add_data_option(parser)
-    parser.add_argument("--disagreements", action="store_true", help="list them, with the checker's reasons")
+    parser.add_argument("--disagreements", action="store_true", help="list each, with the checker's reason")
     options = parser.parse_args()
     options.data = data_folder(options.data)
     files = sorted((options.data / "traces").glob("*.jsonl"))
@@ -91,7 +91,7 @@ def main() -> int:
                     disagreements.append(f"{trace.id}: graded {label}, but {check.reason}")
         counts = " | ".join(str(verdicts[name]) for name in ("correct", "incorrect", "undecided"))
         print(f"| {path.stem} | {counts} | {time.perf_counter() - started:.1f} |", flush=True)
-    overall = print_table("Final verdicts against source_correct", graded)
+    overall = print_table("Final verdicts against the sources' own grades", graded)
 
     for labels in label_files(options.data):
         for annotation in lines(labels):
@@ -104,8 +104,9 @@ def main() -> int:
 
     if options.disagreements:
         print("", *disagreements, sep="\n")
-    missed = [name for name, least in TARGETS.items() if overall[name][0] < least * overall[name][1]]
-    print(f"\nTargets missed: {', '.join(missed) or 'none'}")
+    missed = [name for name, least in MINIMUMS.items() if overall[name][0] < least * overall[name][1]]
+    for name in missed:
+        print(f'The share "{name}" is below {MINIMUMS[name]:.0%}.', file=sys.stderr)
     return int(bool(missed))
 
 

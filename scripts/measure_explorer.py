@@ -1,4 +1,4 @@
-"""How the report's explorer slows from 2,000 to 20,000 traces, in Chromium.
+"""Times the report's explorer with 2,000 and with 20,000 traces, in Chromium.
 
 python scripts/measure_explorer.py
 

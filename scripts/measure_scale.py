@@ -1,6 +1,9 @@
 """Times the pipeline at two sizes in one run, with each command's peak memory, and times `--help`.
 
-python scripts/measure_scale.py
+python scripts/measure_scale.py [--sizes 3000 30000]
+
+It exits with 1 if a command's time grows over 1.2 times as fast as the number of traces, if a command uses
+2 GB of memory, or if `--help` takes over twice as long as a bare Typer program's help.
 """
 
 import argparse
@@ -53,9 +56,9 @@ def write_traces(data: Path, count: int, target: Path) -> None:
 
 
 def measure(command: list[str]) -> Cost:
-    """The processor time and the highest resident memory of the command and its workers together.
+    """The CPU time and the highest resident memory of the command and its workers together.
 
-    Unlike the clock, processor time does not count other work on the machine.
+    Unlike elapsed time, CPU time does not count other work on the machine.
     """
     before, peak, busy = _children_seconds(), 0, dict[int, float]()
     with tempfile.TemporaryFile("w+") as log:
@@ -107,14 +110,14 @@ def main() -> None:
     data = data_folder(arguments.data, TEXT_SOURCES)
     small, large = pipeline(data, few), pipeline(data, many)
     print(f"| Command | {few:,} traces | {many:,} traces | Growth | Peak memory |\n|---|---|---|---|---|")
-    met = ratio <= MOST_HELP_RATIO
+    within_limits = ratio <= MOST_HELP_RATIO
     for step, cost in large.items():
         growth, peak = cost.seconds / small[step].seconds, max(cost.megabytes, small[step].megabytes)
-        met &= growth <= MOST_GROWTH * many / few and peak < MOST_MEGABYTES
+        within_limits &= growth <= MOST_GROWTH * many / few and peak < MOST_MEGABYTES
         times = f"{small[step].seconds:.1f} s | {cost.seconds:.1f} s"
         print(f"| `{step}` | {times} | {growth:.1f}× | {peak:,.0f} MB |")
     print(f"\n`cotgold --help` takes {ratio:.2f} times as long as a bare Typer program's help.")
-    sys.exit(0 if met else 1)
+    sys.exit(0 if within_limits else 1)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The token estimate over real tokenizers' counts, file by file.
+"""Divides the token estimate by real tokenizers' counts, for each source of traces.
 
 python scripts/measure_tokens.py TOKENIZER...
 
@@ -48,7 +48,7 @@ def main() -> None:
     options = parser.parse_args()
     counters = [counter(name) for name in options.tokenizers]
     names = [Path(name).name for name in options.tokenizers]
-    print(f"| Traces | {' | '.join(names)} | Characters / 4 over {names[0]} |")
+    print(f"| Traces | {' | '.join(names)} | Characters / 4, against {names[0]} |")
     print("|---" + "|--:" * (len(names) + 1) + "|")
     for path in sorted((data_folder(options.data, TEXT_SOURCES) / "traces").glob("*.jsonl")):
         with path.open(encoding="utf-8") as file:

@@ -34,7 +34,7 @@ def add_data_option(parser: argparse.ArgumentParser) -> None:
 
 
 def data_folder(given: Path | None, sources: Collection[str] = ()) -> Path:
-    """The given folder; else these sources of the open set, or all, in a folder that is removed at exit."""
+    """The given folder, or else a temporary one with these sources of the open set (by default all)."""
     if given:
         return given
     folder, shipped = Path(tempfile.mkdtemp(prefix="cotgold-open-")), open_set()
@@ -60,13 +60,13 @@ def open_traces(wanted: Sequence[IndexedTrace]) -> list[Trace]:
 
 
 def open_pairs(wanted: Sequence[IndexedTrace]) -> list[Pair]:
-    """Labelled traces beside their silver labels, in the order of their ids."""
+    """Labelled traces with their silver labels, in the order of their ids."""
     labels = open_set().labels[SILVER]
     return [(trace, labels[trace.id]) for trace in sorted(open_traces(wanted), key=lambda trace: trace.id)]
 
 
 def human_pairs(data: Path, labels: str) -> list[Pair]:
-    """The annotations in `human/LABELS.jsonl`, each beside its trace."""
+    """The annotations in `human/LABELS.jsonl`, each with its trace."""
     traces = map(Trace.model_validate_json, _lines(data / "human" / f"{labels.split('.')[0]}.traces.jsonl"))
     by_id = {trace.id: trace for trace in traces}
     annotations = map(Annotation.model_validate_json, _lines(data / "human" / f"{labels}.jsonl"))

@@ -3,11 +3,12 @@
 A key's delay runs from its event to the end of the frame that shows its effect. "On screen" is the browser's
 own figure, in steps of 8 ms, which runs until the pixels are handed to the display. The CPU time of the
 page's thread is given too, since other programs on the machine disturb it less. An edit has reached the
-draft when the server has answered a save that holds it. What is out of sight is drawn in the next pause,
-which steady keys never meet, so that frame is timed by itself.
+draft when the server has answered a save that contains it. Nodes outside the window are drawn in the next
+pause. The timed keys leave no such pause, so that frame is timed separately.
 
-The exit code is 1 if, on the live screen, more than one key in twenty takes over 100 ms, any one kind of key
-or the pause's frame does in the median, or any edit takes over a second to reach the draft.
+It exits with 1 if one of these is true on the live screen: over 5% of the common keys take over 100 ms; the
+median for one kind of key, or for the frame in the pause, is over 100 ms; an edit takes over a second to
+reach the draft.
 """
 
 import argparse
@@ -90,7 +91,7 @@ def long_task(size: int) -> tuple[Trace, Annotation]:
 
 
 def delays(page: Page, keys: Sequence[str], shown: str) -> Times:
-    """Each key must change what `shown` holds, or its delay would mean nothing."""
+    """Each key must change the element `shown`, or its delay would mean nothing."""
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
 
@@ -128,7 +129,7 @@ def catch_up_delays(page: Page) -> list[float]:
 
 
 def draft_delays(page: Page, edits: list[float]) -> list[float]:
-    """Of the edits that were made at these times, and of each letter of a comment."""
+    """The time until the draft is saved, for the edits at these times and for each letter of a comment."""
     page.get_by_label("Comment", exact=True).click()
     page.evaluate("presses.length = 0")
     page.keyboard.type("a comment that is typed without a pause", delay=80)
@@ -137,7 +138,7 @@ def draft_delays(page: Page, edits: list[float]) -> list[float]:
     if [draft["result"] for draft in drafts] != [page.evaluate(RESULT)]:
         raise SystemExit("The server's draft differs from the screen.")
     saves, handled = page.evaluate("saves"), dict(page.evaluate("[...handled]"))
-    # A save that left while a key was still waiting for the page does not hold its edit.
+    # A save that left while a key was still waiting for the page does not contain its edit.
     return [
         min(done for sent, done in saves if sent > handled[at]) - at
         for at in edits + page.evaluate("presses")
@@ -150,7 +151,7 @@ def spread(times: Sequence[float]) -> str:
 
 
 def report(live: Times, rare: Times, plain: Times, pauses: list[float], drafts: list[float]) -> bool:
-    """Whether every limit is kept."""
+    """Prints the delays, and returns whether all are within the limits."""
     for measure in ("delay", "on screen", "CPU"):
         for name, times in (("live", live), ("live, rare keys", rare), ("plain", plain)):
             print(f"{measure}, {name}: {spread(times[measure])}")

@@ -1,4 +1,4 @@
-"""How often the 95% intervals of `cotgold compare` cover the truth, in seeded simulations.
+"""Simulates how often the 95% intervals of `cotgold compare` contain the true value. The runs are seeded.
 
 python scripts/simulate_compare.py [--runs 2000] [--questions 50]
 """
@@ -30,7 +30,7 @@ class Method(NamedTuple):
     """The share of B's wrong answers that cannot be checked."""
     samples: int = 1
     spread: float = 0.8
-    """Of the logarithm of the tokens, between families. Traces of one question add 0.45."""
+    """The standard deviation of log(tokens) between families. Within a question it is 0.45."""
 
 
 METHODS = (
@@ -54,7 +54,7 @@ def draw(random: np.random.Generator, method: Method, questions: int) -> PairedM
     family_of = dict(zip(ids, map(str, families), strict=True))
 
     def model(own: Method) -> QuestionMeans:
-        # What a model makes of a family is its own, so differences within a family are alike too.
+        # Each model has its own difficulty for a family, so differences within a family are similar too.
         hard = np.repeat(0.95 * hardness + random.normal(0, 0.3, questions)[families], method.samples)
 
         def noise(size: float) -> np.ndarray:

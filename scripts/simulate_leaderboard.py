@@ -1,4 +1,4 @@
-"""How often the leaderboard's 95% intervals cover the truth, in seeded simulations.
+"""Simulates how often the leaderboard's 95% intervals contain the true value. The runs are seeded.
 
 python scripts/simulate_leaderboard.py [--runs 1000]
 """
@@ -48,7 +48,7 @@ def question_families(random: np.random.Generator, families: int) -> Codes:
 
 
 def draw_traces(random: np.random.Generator, model: Model, families: int) -> Traces:
-    """One to three traces a question. Length, failure and the judge's error all hang on the family."""
+    """One to three traces a question. Length, failure and the judge's error all depend on the family."""
     of_question = question_families(random, families)
     question = np.repeat(np.arange(len(of_question)), random.integers(1, 4, len(of_question)))
     family, size = of_question[question], len(question)
@@ -163,7 +163,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     runs = parser.parse_args().runs
-    print("| Judge's R | True R | Gold families | Uncorrected | Corrected | Unweighted | Width | Withheld |")
+    print("| Judge's R | True R | Gold families | Uncorrected | Corrected | Unweighted | Width | No result |")
     print("|---" + "|--:" * 7 + "|")
     for model in MODELS:
         for gold_traces in (50, 150):

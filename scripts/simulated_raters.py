@@ -58,7 +58,7 @@ class Script:
         path: NDArray[np.bool_],
         condition: Condition | None = None,
     ) -> Annotation:
-        """Neighbours that are alike are merged at random. With a condition, the rater stands for a person."""
+        """Similar neighbours are merged at random. With a condition, the rater simulates a person."""
         alike = (labels[1:] == labels[:-1]) & (path[1:] == path[:-1])
         firsts = np.flatnonzero([True, *(~alike | (self.random.random(len(alike)) < 0.2))]).tolist()
         lasts = [first - 1 for first in firsts[1:]] + [len(labels) - 1]
