@@ -62,7 +62,7 @@ _TITLES = {
     "r_concordance": "R concordance",
 }
 _WITH_INTERVAL = ("mean_kappa", "r_mean_error")
-_ROLES = {SECOND: f"{SECOND} (ceiling)", FLOOR: f"{FLOOR} (floor)"}
+_ROLES = {SECOND: f"{SECOND} (ceiling)", FLOOR: "length-only baseline"}
 
 
 class BenchmarkFiles:
@@ -154,7 +154,7 @@ def _model_section(source: str, results: ModelResults) -> Iterator[str]:
     yield f"![R by model on {source}](benchmark/charts/{source}-r-by-model.svg)"
     yield to_markdown(results.board).rstrip()
     if results.entries:
-        yield "Entered models, as their entrants describe them:"
+        yield "The people who entered these models describe them as follows:"
         yield bullets(
             f"{e.name}: {e.about} Traces from {e.repository} ({e.license})." for e in results.entries
         )
@@ -183,7 +183,7 @@ def _judge_section(results: JudgeResults, files: BenchmarkFiles) -> Iterator[str
     entered = [entry for entry in files.entries().values() if isinstance(entry, JudgeEntry)]
     yield bullets(
         [
-            f"{LOCAL}: the embedded judge, fingerprint {results.fingerprint}. Trained on: the train part.",
+            f"{LOCAL}: the embedded judge, fingerprint {results.fingerprint}. Trained on: open:train.",
             *(f"{entry.name}: {entry.about} Trained on: {entry.trained_on}" for entry in entered),
         ]
     )
@@ -197,7 +197,7 @@ def _error_section(records: Sequence[KnownError]) -> Iterator[str]:
         cells = {"R, mean error": wording.figure_text(known.overall.mean_error, error)}
         for own in (known.overall, *known.by_domain, *known.by_length):
             cells[_bias_title(own)] = f"{wording.figure_text(own.bias, bias)} n={own.bias.traces}"
-        cells["Bias between two models, up to"] = f"{known.between_models:.3f}"
+        cells["Difference in bias between two models, at 95%"] = f"{known.between_models:.3f}"
         found = {f"{LABELS[name].short_name} label": own for name, own in known.labels.items()}
         found |= {f"{name} link": own for name, own in known.links.items()}
         cells |= {f"F1, {name}": f"{own.f1.value:.2f} n={own.traces}" for name, own in found.items()}
@@ -207,7 +207,8 @@ def _error_section(records: Sequence[KnownError]) -> Iterator[str]:
     rows = [[title, *(own.get(name, wording.ABSENT) for name in names)] for title, own in lines.items()]
     yield markdown_table(["", *names], rows)
     yield bullets(
-        f"{k.judge}, fingerprint {k.fingerprint}: against {k.against} ({k.traces}). {k.note or ''}"
+        f"{k.judge}, fingerprint {k.fingerprint}: {k.traces} traces, compared with {k.against}. "
+        f"{k.note or ''}"
         for k in records
     )
 
