@@ -16,9 +16,9 @@ from agreement.selection import Chosen
 from agreement.summary import summarise
 from benchmark.judges import figures_of
 from benchmark.known_error import LENGTHS, length_band
-from benchmark.means import steady
+from benchmark.means import steady, steady_estimate
 from benchmark.records import NO_DOMAIN, Detection, ErrorOfR, KnownError
-from schemas.estimate import MIN_FAMILIES, Estimate
+from schemas.estimate import MIN_FAMILIES
 
 _R_FIGURES = {"bias": "r_bias", "mean_error": "r_mean_error"}
 _GRID = 200
@@ -48,8 +48,8 @@ def measure_error(
         labels=_detections(agreement.labels),
         links=_detections(agreement.links),
         edges=_detections(agreement.edges),
-        link_f1=_steady(agreement.figures.link_f1),
-        answer_f1=_steady(agreement.figures.answer_f1),
+        link_f1=steady_estimate(agreement.figures.link_f1),
+        answer_f1=steady_estimate(agreement.figures.answer_f1),
     )
 
 
@@ -105,14 +105,10 @@ def _domain(tally: Tally) -> str:
 def _detections(found: Sequence[Retrieval]) -> dict[str, Detection]:
     return {
         own.name: Detection(
-            precision=_steady(own.precision),
-            recall=_steady(own.recall),
-            f1=_steady(own.f1),
+            precision=steady_estimate(own.precision),
+            recall=steady_estimate(own.recall),
+            f1=steady_estimate(own.f1),
             traces=own.traces,
         )
         for own in found
     }
-
-
-def _steady(estimate: Estimate) -> Estimate:
-    return estimate.replace(**{key: steady(x) for key, x in estimate if isinstance(x, float)})

@@ -15,7 +15,7 @@ from agreement.selection import TRAINED_ON, Chosen, against_gold, for_scoring
 from agreement.statistics import FIGURES, reported
 from agreement.tables import left_out_lines
 from agreement.weighting import Sample
-from benchmark.means import Mean, critical_value, steady
+from benchmark.means import Mean, critical_value, steady, steady_estimate
 from benchmark.ranks import Contest, rank_intervals
 from benchmark.records import Figure, JudgeBoard, JudgeRow
 from schemas.annotation import GOLD, Annotation
@@ -219,15 +219,7 @@ def figures_of(tallies: Sequence[Tally], names: Mapping[str, str]) -> dict[str, 
     sample, figures = Sample(tallies), {}
     for key, found in estimate_all({key: reported(sample, name) for key, name in names.items()}).items():
         scope = sample.scope(FIGURES[names[key]].part)
-        value, low, high = (None if x is None else steady(x) for x in (found.value, found.low, found.high))
-        figures[key] = Figure(
-            value=value,
-            low=low,
-            high=high,
-            reason=found.reason,
-            traces=scope.traces,
-            questions=scope.questions,
-        )
+        figures[key] = Figure(**dict(steady_estimate(found)), traces=scope.traces, questions=scope.questions)
     return figures
 
 

@@ -8,6 +8,7 @@ from agreement.text import VERDICTS, findings, subject, tables_of
 from benchmark import caveats, wording
 from benchmark.columns import COLUMNS, CORRECTED, GROUPS, JUDGE_COLUMNS, MAIN, Heading
 from benchmark.records import JudgeBoard, ModelBoard, ModelTable
+from benchmark.wording import two_lines
 from schemas.errors import InputError
 from schemas.latex import latex_table
 
@@ -50,7 +51,7 @@ def _models(board: ModelBoard, full: bool) -> Iterator[str]:
             for row in own:
                 cells = [wording.cell_text(row, h, full or h.key in ("r", CORRECTED.key)) for h in headings]
                 rows.append([wording.rank_text(row.rank), row.model, *cells, f"{row.traces:,}"])
-        header = ["Rank", "Model", *(h.title if full else _two_lines(h.title) for h in headings), "Traces"]
+        header = ["Rank", "Model", *(h.title if full else two_lines(h.title) for h in headings), "Traces"]
         said = [] if place else [*notes, *caveats.board_caveats(board)]
         said += filter(None, [wording.mark_note(table, (heading.key for heading in headings))])
         yield latex_table(caption + " Continued." * (place > 0), header, rows, said, left=2, wide=True)
@@ -76,10 +77,6 @@ def _judges(board: JudgeBoard) -> str:
         ]
         for row in board.rows
     ]
-    header = ["Rank", "Judge", *(h.title for h in JUDGE_COLUMNS.values()), *map(_two_lines, counts)]
+    header = ["Rank", "Judge", *(h.title for h in JUDGE_COLUMNS.values()), *map(two_lines, counts)]
     notes = [wording.HOW_JUDGED, *caveats.judge_caveats(board)]
     return latex_table(f"{wording.judges_title(board)}.", header, rows, notes, left=2, wide=True)
-
-
-def _two_lines(title: str) -> str:
-    return title.replace(" ", "\n", 1)

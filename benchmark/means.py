@@ -15,7 +15,7 @@ from scipy.special import stdtr, stdtrit
 from benchmark.columns import Scale
 from benchmark.observations import Observation
 from benchmark.records import Figure
-from schemas.estimate import MIN_FAMILIES, effective_size
+from schemas.estimate import MIN_FAMILIES, Estimate, effective_size
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -133,3 +133,7 @@ def critical_value(freedom: float) -> float:
 def steady(value: float) -> float:
     """Without the last digits, which differ between machines."""
     return float(f"{round(value, 12):.10g}") + 0.0
+
+
+def steady_estimate(estimate: Estimate) -> Estimate:
+    return estimate.replace(**{key: steady(x) for key, x in estimate if isinstance(x, float)})

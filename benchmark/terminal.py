@@ -49,17 +49,14 @@ def summary_lines(board: ModelBoard, width: int) -> Iterator[Line]:
     table = board.overall
     rows = [row for _, own in wording.sections(table) for row in own]
 
-    def values(title: str, heading: Heading, interval: bool = False) -> Cells:
-        return Cells(title, [wording.cell_text(row, heading, interval) for row in rows])
-
     estimated = set(board.token_sources) == {"estimate"}
     main = [
         Cells("R (95% interval)", [_r_in_brief(row) for row in rows]),
-        values("SEP\ncoverage", COLUMNS["sep_coverage"]),
-        values("Accuracy", COLUMNS["accuracy"]),
-        values("Tokens\n(est.)" if estimated else "Tokens", COLUMNS["tokens"]),
+        _values(rows, COLUMNS["sep_coverage"], "SEP\ncoverage"),
+        _values(rows, COLUMNS["accuracy"]),
+        _values(rows, COLUMNS["tokens"], "Tokens\n(est.)" if estimated else "Tokens"),
     ]
-    others = [values(h.title, h, True) for h in wording.stand_ins(table) + wording.corrections(table)]
+    others = [_values(rows, h, interval=True) for h in wording.stand_ins(table) + wording.corrections(table)]
     no_rank = wording.ABSENT if table.ranked else ""
     ranks = Cells("Rank", [wording.rank_text(row.rank) or no_rank for row in rows])
     names = Cells("Model", [_one_line(wording.row_name(row)) for row in rows])
@@ -109,8 +106,7 @@ def _models(board: ModelBoard, width: int, full: bool) -> Iterator[Line]:
 
 def _main_pages(table: ModelTable, rows: Sequence[ModelRow], room: int, name: int) -> list[list[Cells]]:
     def values(key: str) -> Cells:
-        cells = [wording.cell_text(row, COLUMNS[key]) for row in rows]
-        return Cells(_SHORT.get(key) or _two_lines(COLUMNS[key].title), cells)
+        return _values(rows, COLUMNS[key], _SHORT.get(key) or wording.two_lines(COLUMNS[key].title))
 
     columns = [
         values("r"),
@@ -121,10 +117,7 @@ def _main_pages(table: ModelTable, rows: Sequence[ModelRow], room: int, name: in
     ]
     others = [
         *map(values, ("redundant_tokens", "tokens", "reply_tokens")),
-        *(
-            Cells(h.title, [wording.cell_text(row, h, True) for row in rows])
-            for h in wording.corrections(table)
-        ),
+        *(_values(rows, heading, interval=True) for heading in wording.corrections(table)),
         *_missing(rows),
     ]
     if name + _span(columns + others, 1) > room:
@@ -135,6 +128,10 @@ def _main_pages(table: ModelTable, rows: Sequence[ModelRow], room: int, name: in
             break
         columns.append(extra)
     return [columns]
+
+
+def _values(rows: Sequence[ModelRow], heading: Heading, title: str = "", interval: bool = False) -> Cells:
+    return Cells(title or heading.title, [wording.cell_text(row, heading, interval) for row in rows])
 
 
 def _missing(rows: Sequence[ModelRow]) -> list[Cells]:
@@ -160,7 +157,7 @@ def _judges(board: JudgeBoard, width: int) -> Iterator[Line]:
             Cells(heading.title, [wording.figure_text(row.figures[key], heading) for row in rows])
             for key, heading in JUDGE_COLUMNS.items()
         ]
-        spent = [Cells(_two_lines(title), [own[title] for own in costs]) for title in costs[0]]
+        spent = [Cells(wording.two_lines(title), [own[title] for own in costs]) for title in costs[0]]
         spent = [column for column in spent if set(column.cells) != {wording.ABSENT}]
         for page in _pages([*figures, *spent], width - ranks.width - min(names.width, width // 4) - 2):
             yield Line()
@@ -217,10 +214,6 @@ def _pages(columns: Sequence[Cells], room: int) -> list[list[Cells]]:
 
 def _span(columns: Sequence[Cells], gap: int = 2) -> int:
     return sum(column.width + gap for column in columns)
-
-
-def _two_lines(title: str) -> str:
-    return title.replace(" ", "\n", 1)
 
 
 def _one_line(text: str) -> str:

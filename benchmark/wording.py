@@ -155,6 +155,10 @@ def headings(table: ModelTable, keys: tuple[str, ...]) -> list[Heading]:
     return chosen
 
 
+def two_lines(title: str) -> str:
+    return title.replace(" ", "\n", 1)
+
+
 def stand_ins(table: ModelTable) -> list[Heading]:
     lacking = (row for row in table.rows if row.figures["r"].value is None)
     return [COLUMNS[OTHER_R]] if any(row.figures[OTHER_R].value is not None for row in lacking) else []

@@ -11,7 +11,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from benchmark.charts.canvas import BLUE, FAINT, GREY, INK, ORANGE, SMALL, short_names, style
 from benchmark.comparison.records import ModelComparison, PairedFigure
-from benchmark.comparison.tables import MARK, TITLES, waste_parts, waste_title
+from benchmark.comparison.tables import TITLES, waste_parts, waste_title
+from benchmark.wording import MARK
 
 _WIDTH, _LEFT, _RIGHT = 3.25, 1.15, 0.12
 _ROW, _AXIS, _TOP, _BOTTOM = 0.14, 0.4, 0.36, 0.12

@@ -6,7 +6,7 @@ from agreement.tables import TextTable
 from benchmark.comparison.records import ModelComparison, PairedFigure
 from benchmark.comparison.values import AFTER, BEFORE, UNLABELLED, UNMARKED
 from benchmark.known_error import RELIABLE_F1
-from benchmark.wording import ABSENT, domain_title
+from benchmark.wording import ABSENT, MARK, domain_title
 from schemas.taxonomy import LABELS
 from schemas.wording import counted
 
@@ -29,7 +29,6 @@ WASTE_TITLES = {
     AFTER: "After first answer",
     UNMARKED: "Answers not marked",
 }
-MARK = "†"
 _HEADER = ("A", "B", "B − A", "95% interval")
 
 
