@@ -36,7 +36,7 @@ def model_leaderboard(
 ) -> ModelBoard:
     """The reasoning models, by one rater's annotations."""
     name, ids = default_judge(corpus, judge), ids_of(corpus, domain)
-    check = check_of(_score_judges(corpus, GOLD, ids, only=name), name)
+    check = check_of(judge_leaderboard(corpus, domain=domain, only=name), name)
     board = rank_traces(corpus, name, settings or BoardSettings(), check, progress, ids=ids).board
     return board.replace(tables=board.tables[1:]) if domain else board
 
@@ -48,10 +48,31 @@ def judge_leaderboard(
     assisted: bool = False,
     progress: Progress = no_progress,
     split: str = "all",
+    only: str | None = None,
 ) -> JudgeBoard:
-    """Every rater that is no person, against gold or against the rater that `gold` names."""
-    ids = ids_of(corpus, domain)
-    return _score_judges(corpus, gold or GOLD, ids, assisted=assisted, split=split, progress=progress)
+    """Every rater that is not a person, or `only` one, against gold or the rater that `gold` names."""
+    source, ids = gold or GOLD, ids_of(corpus, domain)
+    pairs, left_out = list(corpus.pairs(source, ids)), Counter[str]()
+    families = corpus.families() if pairs else {}
+    splits = corpus.splits() if pairs else {}
+    if pairs and split != "all":
+        pairs, left_out = in_split(pairs, split, families, splits)
+        if not pairs:
+            raise InputError(f"No label of {source} is in the {split} split. Choose another --split.")
+    names = [
+        r.name for r in corpus.raters() if r.kind != "human" and r.name != source and only in (None, r.name)
+    ]
+    entries = work_of(corpus, names, ids, progress)
+    return rank_judges(
+        pairs,
+        entries,
+        families,
+        source=source,
+        assisted=assisted,
+        split=split,
+        left_out=left_out,
+        splits=splits,
+    )
 
 
 def known_error(corpus: Corpus, judge: str) -> KnownError | None:
@@ -131,39 +152,6 @@ def missing_traces(
         )
         for key in {key[:3] for key in counts}
     ]
-
-
-def _score_judges(
-    corpus: Corpus,
-    source: str,
-    ids: Set[str] | None,
-    *,
-    only: str | None = None,
-    assisted: bool = False,
-    split: str = "all",
-    progress: Progress = no_progress,
-) -> JudgeBoard:
-    gold, left_out = list(corpus.pairs(source, ids)), Counter[str]()
-    families = corpus.families() if gold else {}
-    splits = corpus.splits() if gold else {}
-    if gold and split != "all":
-        gold, left_out = in_split(gold, split, families, splits)
-        if not gold:
-            raise InputError(f"No label of {source} is in the {split} split. Choose another --split.")
-    names = [
-        r.name for r in corpus.raters() if r.kind != "human" and r.name != source and only in (None, r.name)
-    ]
-    entries = work_of(corpus, names, ids, progress)
-    return rank_judges(
-        gold,
-        entries,
-        families,
-        source=source,
-        assisted=assisted,
-        split=split,
-        left_out=left_out,
-        splits=splits,
-    )
 
 
 def work_of(

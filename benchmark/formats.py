@@ -31,7 +31,7 @@ def render(board: ModelBoard | JudgeBoard, format: Format, full: bool = False) -
     if format == "csv":
         return tables.to_csv(board)
     if format == "markdown":
-        return markdown.to_markdown(board, full=full, by_domain=full)
+        return markdown.to_markdown(board, full=full)
     if format == "latex":
         from benchmark.latex import board_latex
 

@@ -8,16 +8,16 @@ from benchmark.records import JudgeBoard, ModelBoard, ModelRow, ModelTable
 from schemas.markdown import bullets, escape, markdown_table
 
 
-def to_markdown(board: ModelBoard | JudgeBoard, *, full: bool = False, by_domain: bool = False) -> str:
-    """The first table's main columns. `full` adds every metric, and `by_domain` the other tables."""
-    blocks = _models(board, full, by_domain) if isinstance(board, ModelBoard) else _judges(board)
+def to_markdown(board: ModelBoard | JudgeBoard, *, full: bool = False) -> str:
+    """The first table's main columns. `full` adds every metric and the table of each domain."""
+    blocks = _models(board, full) if isinstance(board, ModelBoard) else _judges(board)
     return "\n\n".join(block for block in blocks if block) + "\n"
 
 
-def _models(board: ModelBoard, full: bool, by_domain: bool) -> Iterator[str]:
+def _models(board: ModelBoard, full: bool) -> Iterator[str]:
     yield escape(f"{wording.title(board)}. {wording.HOW_TO_READ}")
-    for table in board.tables if by_domain else board.tables[:1]:
-        if by_domain or table.domain != "all":
+    for table in board.tables if full else board.tables[:1]:
+        if full or table.domain != "all":
             yield f"### {wording.domain_title(table.domain)}"
         for title, rows in wording.sections(table):
             yield f"**{escape(title)}**"

@@ -97,4 +97,4 @@ def _downloads(
     for board in (models, judges) if judges.rows else (models,):
         yield f"tables/{board.board}.json", board.model_dump_json(indent=2) + "\n"
         yield f"tables/{board.board}.csv", to_csv(board)
-        yield f"tables/{board.board}.md", to_markdown(board, full=True, by_domain=True)
+        yield f"tables/{board.board}.md", to_markdown(board, full=True)

@@ -32,6 +32,9 @@ JudgeOption = Annotated[
     str | None,
     typer.Option("--judge", metavar="NAME", help="Whose annotations. Default: the judge with most traces."),
 ]
+OnlyDomainOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Only math, general, programming or pcb.")
+]
 MinQuestionsOption = Annotated[
     int, typer.Option(min=1, metavar="N", help="Rank the largest group of models that share N questions.")
 ]
@@ -51,9 +54,7 @@ def leaderboard(
         Literal["models", "judges"], typer.Argument(help="Reasoning models, or judges against gold.")
     ] = "models",
     judge: JudgeOption = None,
-    domain: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only math, general, programming or pcb.")
-    ] = None,
+    domain: OnlyDomainOption = None,
     full: Annotated[bool, typer.Option("--full", help="Every metric, with its interval and traces.")] = False,
     min_questions: MinQuestionsOption = 10,
     u_over: UOverOption = 1,
@@ -87,15 +88,8 @@ def leaderboard(
     result: ModelBoard | JudgeBoard
     with opened(workspace) as space:
         if board == "judges":
-            result = space.judge_leaderboard(
-                gold or "gold",
-                split=split,
-                assisted=assisted,
-                domain=domain,
-                out=out,
-                format=format,
-                full=full,
-            )
+            unused = "judge", "min_questions", "u_over", "tokenizer"
+            result = space.judge_leaderboard(**options(context, *unused, gold=gold or "gold", format=format))
         else:
             result = space.leaderboard(**options(context, "gold", "split", "assisted", format=format))
     if out:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from cotgold.cli.benchmark import JudgeOption, TokenizerOption
+from cotgold.cli.benchmark import JudgeOption, OnlyDomainOption, TokenizerOption
 from cotgold.cli.common import JsonOption, WorkspaceOption, chosen_format, note, opened, options, say
 
 commands = typer.Typer()
@@ -18,9 +18,7 @@ def compare(
     a: Annotated[str, typer.Argument(metavar="A", help="The baseline model.")],
     b: Annotated[str, typer.Argument(metavar="B", help="The model to compare with it.")],
     judge: JudgeOption = None,
-    domain: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only math, general, programming or pcb.")
-    ] = None,
+    domain: OnlyDomainOption = None,
     margin: Annotated[
         float, typer.Option(help="The loss of accuracy that is still acceptable: 0.03 is 3 points.")
     ] = 0.03,
