@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from benchmark.columns import COLUMNS, PLACE, Measured
 from benchmark.records import NO_DOMAIN, BoardSettings
-from judger.metrics import measure
+from judger.metrics import default_tokens, measure
 from schemas.annotation import Annotation
 from schemas.errors import InputError
 from schemas.provenance import JudgeInfo
@@ -54,6 +54,13 @@ def label_shares(annotation: Annotation) -> dict[str, float] | None:
     return {label: count / len(annotation.nodes) for label, count in counts.items()}
 
 
+def count_tokens(trace: Trace, settings: BoardSettings, count: TokenCounter | None) -> tuple[int, str]:
+    """The reasoning's tokens, and how they were counted."""
+    if count and settings.tokenizer:
+        return count(trace.reasoning), settings.tokenizer
+    return default_tokens(trace)
+
+
 def observe(
     trace: Trace,
     annotation: Annotation,
@@ -67,7 +74,7 @@ def observe(
             f"{annotation.annotator} labelled {trace.id} in the scheme {annotation.scheme!r}, and a "
             "leaderboard needs the guide's own labels. Choose another --judge."
         )
-    tokens = (count(trace.reasoning), settings.tokenizer) if count and settings.tokenizer else None
+    tokens = count_tokens(trace, settings, count)
     metrics = measure(trace, annotation, tokens, count(trace.response.strip()) if count else None)
     verdicts = {node.answer for node in annotation.nodes if node.answer} or {metrics.final_verdict}
     asked, checked = "path" in annotation.layers, verdicts != {"undecided"}

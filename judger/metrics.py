@@ -52,7 +52,7 @@ def measure(
     if trace.user_verdict and annotation.annotator_kind != "human":  # It may be older than the grade.
         annotation = annotation.replace(final_verdict=trace.user_verdict)
     text, nodes = trace.reasoning, annotation.nodes
-    count, source = tokens or _tokens(trace)
+    count, source = tokens or default_tokens(trace)
     characters = non_space(text)
     path_asked = "path" in annotation.layers
     path = annotation.path if path_asked else ()
@@ -108,7 +108,7 @@ def without_reasoning(trace: Trace, verdict: Verdict, sep_mode: SepMode, reason:
     )
 
 
-def _tokens(trace: Trace) -> tuple[int, str]:
+def default_tokens(trace: Trace) -> tuple[int, str]:
     # Providers send 0 when they do not count, and a summary's count is that of the hidden reasoning.
     if trace.reasoning_tokens and not trace.summarised:
         return trace.reasoning_tokens, "source"

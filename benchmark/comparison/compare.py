@@ -32,7 +32,7 @@ from benchmark.gaps import gap_warnings
 from benchmark.known_error import bias_gap, unreliable_figures
 from benchmark.means import QuestionMeans, grouped_means, steady
 from benchmark.models import check_sep_mode
-from benchmark.observations import Observation, observe
+from benchmark.observations import Observation, count_tokens, observe
 from benchmark.records import BoardSettings
 from judger.metrics import RULE_VERSION
 from judger.names import default_judge
@@ -157,9 +157,9 @@ def _read(
         if trace.summarised or trace.used_tools:
             side.special[caveats.SUMMARISED if trace.summarised else caveats.USED_TOOLS] += 1
         else:
-            given = None if settings.tokenizer else trace.reasoning_tokens
-            side.token_sources.add("source" if given else settings.tokenizer or "estimate")
-            values |= length_values(given or count(trace.reasoning), count(trace.response.strip())) | of_path
+            tokens, source = count_tokens(trace, settings, count)
+            side.token_sources.add(source)
+            values |= length_values(tokens, count(trace.response.strip())) | of_path
             side.special[caveats.ONLY_REPLY] += bool(trace.metadata.get("reasoning_is_reply"))
         side.values.setdefault(paired.questions[trace.id], {})[trace.id] = value_row(values)
 
