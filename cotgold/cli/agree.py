@@ -26,10 +26,22 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_GOLD, _PASS, _RUNS = "Which gold is used", "When the judge passes", "Running the judge"
+_OUTPUT, _INTERVALS = "Output", "Intervals"
+
 ResamplesOption = Annotated[
-    int, typer.Option(min=0, max=100_000, help="Resamples behind each interval; 0 for no intervals.")
+    int,
+    typer.Option(
+        min=0,
+        max=100_000,
+        metavar="N",
+        help="Resamples behind each interval; 0 for no intervals.",
+        rich_help_panel=_INTERVALS,
+    ),
 ]
-SeedOption = Annotated[int, typer.Option(min=0, help="The seed of the resampling.")]
+SeedOption = Annotated[
+    int, typer.Option(min=0, metavar="N", help="The seed of the resampling.", rich_help_panel=_INTERVALS)
+]
 
 
 @commands.command()
@@ -38,28 +50,46 @@ def agree(
     a: Annotated[str, typer.Argument(metavar="A", help="The reference: a rater's name, or `gold`.")],
     b: Annotated[str, typer.Argument(metavar="B", help="The rater to compare with it.")],
     more: Annotated[
-        list[str] | None, typer.Argument(metavar="[C]...", help="More raters, for Krippendorff's alpha.")
+        list[str] | None, typer.Argument(metavar="C", help="More raters, for Krippendorff's alpha.")
     ] = None,
     details: Annotated[
-        bool, typer.Option("--details", help="Print every figure, by label, kind, domain, model and length.")
+        bool,
+        typer.Option(
+            "--details",
+            help="Print every figure, by label, kind, domain, model and length.",
+            rich_help_panel=_OUTPUT,
+        ),
     ] = False,
     html: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Also write a page with the confusion matrix and the worst traces."
+            metavar="FILE",
+            help="Also write a page with the confusion matrix and the worst traces.",
+            rich_help_panel=_OUTPUT,
         ),
     ] = None,
     licensed_only: Annotated[
-        bool, typer.Option("--licensed-only", help="Keep the text of traces without a licence off the page.")
+        bool,
+        typer.Option(
+            "--licensed-only",
+            help="Keep the text of traces without a licence off the page.",
+            rich_help_panel=_OUTPUT,
+        ),
     ] = False,
     include_trained: Annotated[
         bool, typer.Option("--include-trained", help="Keep the questions that a judge was trained on.")
     ] = False,
     all_pairs: Annotated[
-        bool, typer.Option("--all-pairs", help="Of over 10 raters, list every pair, not only those with A.")
+        bool,
+        typer.Option(
+            "--all-pairs",
+            help="Of over 10 raters, list every pair, not only those with A.",
+            rich_help_panel=_OUTPUT,
+        ),
     ] = False,
     format: Annotated[
-        Literal["text", "json", "markdown", "latex"] | None, typer.Option("--format", help="Default: text.")
+        Literal["text", "json", "markdown", "latex"] | None,
+        typer.Option("--format", help="Default: text.", rich_help_panel=_OUTPUT),
     ] = None,
     resamples: ResamplesOption = 2000,
     seed: SeedOption = 0,
@@ -98,7 +128,9 @@ def validate(
     baseline: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="The judge to compare with. Default: `local`, unless --min is given."
+            metavar="NAME",
+            help="The judge to compare with. Default: `local`, unless --min is given.",
+            rich_help_panel=_PASS,
         ),
     ] = None,
     gold: Annotated[
@@ -106,13 +138,18 @@ def validate(
         typer.Option(
             metavar="SOURCE",
             help="A rater's name, `open:eval`, a release folder, or OWNER/NAME@VERSION on the Hub.",
+            rich_help_panel=_GOLD,
         ),
     ] = "gold",
     split: Annotated[
-        Literal["dev", "test", "all"], typer.Option(help="Each look at the test split is recorded.")
+        Literal["dev", "test", "all"],
+        typer.Option(help="Each look at the test split is recorded.", rich_help_panel=_GOLD),
     ] = "dev",
     assisted: Annotated[
-        bool, typer.Option("--assisted", help="Also use gold that people made from pre-labels.")
+        bool,
+        typer.Option(
+            "--assisted", help="Also use gold that people made from pre-labels.", rich_help_panel=_GOLD
+        ),
     ] = False,
     primary: Annotated[
         str,
@@ -120,29 +157,50 @@ def validate(
             metavar="FIGURE",
             help="What the gate compares: mean_kappa, label_kappa, path_kappa, boundary_f1, "
             "link_f1 or answer_f1.",
+            rich_help_panel=_PASS,
         ),
     ] = "mean_kappa",
     margin: Annotated[
-        float, typer.Option(help="How much worse than the baseline is still acceptable.")
+        float,
+        typer.Option(
+            metavar="NUMBER",
+            help="How much worse than the baseline is still acceptable.",
+            rich_help_panel=_PASS,
+        ),
     ] = 0.03,
     thresholds: Annotated[
         list[str] | None,
         typer.Option(
-            "--min", metavar="FIGURE=VALUE", help="A threshold, such as label_kappa=0.6. Repeatable."
+            "--min",
+            metavar="FIGURE=VALUE",
+            help="A threshold, such as label_kappa=0.6. Repeatable.",
+            rich_help_panel=_PASS,
         ),
     ] = None,
     repeats: Annotated[
         int,
         typer.Option(
-            min=0, help="Run the judge this many more times, past the cache, to compare it with itself."
+            min=0,
+            metavar="N",
+            help="Run the judge this many more times, past the cache, to compare it with itself.",
+            rich_help_panel=_RUNS,
         ),
     ] = 0,
     limit: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Use N random traces. Default: all gold, or 30 with no gold."),
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Use N random traces. Default: all gold, or 30 with no gold.",
+            rich_help_panel=_RUNS,
+        ),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate the cost, and call nothing.")] = False,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Estimate the cost, and call nothing.", rich_help_panel=_RUNS)
+    ] = False,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print Markdown, for a pull request.", rich_help_panel=_OUTPUT)
+    ] = False,
     resamples: ResamplesOption = 2000,
     seed: SeedOption = 0,
     as_json: JsonOption = False,
@@ -170,7 +228,7 @@ def validate(
 @commands.command()
 def families(
     question_ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[QUESTION_ID]...", help="Only these questions' families.")
+        list[str] | None, typer.Argument(metavar="QUESTION_ID", help="Only these questions' families.")
     ] = None,
     join: Annotated[bool, typer.Option("--join", help="Make one family of the questions' families.")] = False,
     separate: Annotated[

@@ -73,7 +73,9 @@ Links = Annotated[bool | None, _term("--links/--no-links", help="Ask for links. 
 LengthCap = Annotated[
     int | None,
     _term(
-        min=0, help="Characters above which a task asks only for answer nodes and the SEP. Default: 12000."
+        min=0,
+        metavar="N",
+        help="Characters above which a task asks only for answer nodes and the SEP. Default: 12000.",
     ),
 ]
 Url = Annotated[
@@ -225,7 +227,7 @@ def push(
 def pull(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[EXPORT]...", help="JSON exports to read in place of a server."),
+        typer.Argument(metavar="EXPORT", help="JSON exports to read in place of a server."),
     ] = None,
     url: Url = None,
     token: Token = None,

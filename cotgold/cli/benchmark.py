@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_JUDGES, _OUTPUT = "For the leaderboard of judges", "Output"
 
 JudgeOption = Annotated[
     str | None,
@@ -55,25 +56,34 @@ def leaderboard(
     ] = "models",
     judge: JudgeOption = None,
     domain: OnlyDomainOption = None,
-    full: Annotated[bool, typer.Option("--full", help="Every metric, with its interval and traces.")] = False,
+    full: Annotated[
+        bool,
+        typer.Option("--full", help="Every metric, with its interval and traces.", rich_help_panel=_OUTPUT),
+    ] = False,
     min_questions: MinQuestionsOption = 10,
     u_over: UOverOption = 1,
     tokenizer: TokenizerOption = None,
     gold: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="For judges: score against this rater or `open:eval`, not gold."),
+        typer.Option(
+            metavar="NAME", help="Score against this rater or `open:eval`, not gold.", rich_help_panel=_JUDGES
+        ),
     ] = None,
     split: Annotated[
-        Literal["dev", "test", "all"], typer.Option(help="For judges: score on this split only.")
+        Literal["dev", "test", "all"], typer.Option(help="Score on this split only.", rich_help_panel=_JUDGES)
     ] = "all",
     assisted: Annotated[
-        bool, typer.Option("--assisted", help="For judges: also use gold that began as a pre-label.")
+        bool,
+        typer.Option("--assisted", help="Also use gold that began as a pre-label.", rich_help_panel=_JUDGES),
     ] = False,
     format: Annotated[
         Literal["text", "json", "csv", "markdown", "html", "latex"] | None,
-        typer.Option("--format", help="Default: by the ending of --out, or text."),
+        typer.Option("--format", help="Default: by the ending of --out, or text.", rich_help_panel=_OUTPUT),
     ] = None,
-    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write to a file.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", metavar="FILE", help="Write to a file.", rich_help_panel=_OUTPUT),
+    ] = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:

@@ -20,7 +20,10 @@ def compare(
     judge: JudgeOption = None,
     domain: OnlyDomainOption = None,
     margin: Annotated[
-        float, typer.Option(help="The loss of accuracy that is still acceptable: 0.03 is 3 points.")
+        float,
+        typer.Option(
+            metavar="NUMBER", help="The loss of accuracy that is still acceptable: 0.03 is 3 points."
+        ),
     ] = 0.03,
     tokenizer: TokenizerOption = None,
     format: Annotated[
