@@ -1,4 +1,4 @@
-"""The `cotgold` command. Its modules import their work inside each command, so that help is quick."""
+"""The `cotgold` command. Each command imports what it needs when it runs, so that help is quick."""
 
 import errno
 import logging
@@ -26,11 +26,13 @@ from cotgold.cli import (
     train,
 )
 from cotgold.cli.common import EXIT_BAD_INPUT, note, say
+from cotgold.cli.help_layout import RootCommand
 from cotgold.cli.hints import hints
 from schemas.errors import CotgoldError, log
 
 app = typer.Typer(
     name="cotgold",
+    cls=RootCommand,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -53,7 +55,13 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Measure redundancy in chains of thought, check the judge against people, and release the gold data."""
+    """Measure redundancy in reasoning traces, check the judge against people, and release a dataset.
+
+    Start with `cotgold run FILE`, where FILE contains your model's outputs. If you have no file yet, try
+    `cotgold run open:gsm8k`, which downloads public traces.
+
+    For the options of a command, run `cotgold COMMAND --help`.
+    """
 
 
 for _module in (run, importing, collect, judge, records, annotate, agree, train, benchmark, compare, release):

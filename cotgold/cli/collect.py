@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,13 +11,22 @@ from cotgold.cli.common import (
     JsonOption,
     WorkspaceOption,
     advise,
+    flag,
     note,
     opened,
+    option,
     options,
     print_json,
     say,
 )
-from cotgold.cli.importing import DomainOption, EncodingOption, MapOption, UseReplyOption, parse_columns
+from cotgold.cli.importing import (
+    READING,
+    DomainOption,
+    EncodingOption,
+    MapOption,
+    UseReplyOption,
+    parse_columns,
+)
 from schemas.wording import counted
 
 if TYPE_CHECKING:
@@ -26,11 +35,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _SHOWN = 5
-_ASKED, _ENDPOINT, _COST = "What is asked", "Endpoint", "Cost and batch files"
-
-
-def _option(metavar: str, text: str, panel: str | None = None, **more: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, **more)
+_ASKED, _ENDPOINT, _COST = "Prompt and sampling", "Endpoint", "Cost and batch files"
 
 
 @commands.command()
@@ -39,58 +44,83 @@ def collect(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="QUESTIONS...",
-            help="Anything that `import` reads, with or without completions, such as a CSV or `open:gsm8k`.",
+            metavar="QUESTIONS",
+            help="Any source that `import` reads, such as a CSV file or `open:gsm8k`. It needs no replies.",
         ),
     ],
-    model: Annotated[str, _option("ID", "The model's name at the endpoint.")],
+    model: Annotated[str, option("ID", "The model's name at the endpoint.")],
     name: Annotated[
-        str | None, _option("TEXT", "The name for its traces, which holds one set of settings. Default: ID.")
+        str | None,
+        option("TEXT", "The model's name in results. Use a new name for other settings. Default: ID."),
     ] = None,
-    samples: Annotated[int, _option("N", "Traces for each question.", min=1)] = 1,
+    samples: Annotated[int, option("N", "How many traces to ask for, for each question.", min=1)] = 1,
     limit: Annotated[
-        int | None, _option("N", "Only a random sample of N questions, the same in every run.", min=1)
+        int | None, option("N", "Ask only N random questions. Every run picks the same ones.", min=1)
     ] = None,
-    system: Annotated[str | None, _option("TEXT", "The system prompt.", _ASKED)] = None,
+    system: Annotated[str | None, option("TEXT", "The system prompt.", _ASKED)] = None,
     append: Annotated[
-        str | None, _option("TEXT", "An instruction after each question. It is stored apart.", _ASKED)
+        str | None,
+        option("TEXT", "An instruction to send after each question. It is stored separately.", _ASKED),
     ] = None,
-    temperature: Annotated[float | None, _option("T", "Default: the endpoint's.", _ASKED)] = None,
-    top_p: Annotated[float | None, _option("P", "Default: the endpoint's.", _ASKED)] = None,
-    seed: Annotated[int | None, _option("N", "For the first sample; N + 1 for the second.", _ASKED)] = None,
-    reasoning_effort: Annotated[str | None, _option("LEVEL", "Such as low or high.", _ASKED)] = None,
+    temperature: Annotated[
+        float | None, option("T", "The sampling temperature. Default: the endpoint's.", _ASKED)
+    ] = None,
+    top_p: Annotated[
+        float | None, option("P", "The top-p of sampling. Default: the endpoint's.", _ASKED)
+    ] = None,
+    seed: Annotated[
+        int | None, option("N", "The seed of the first sample. The second gets N + 1, and so on.", _ASKED)
+    ] = None,
+    reasoning_effort: Annotated[
+        str | None, option("LEVEL", "How much the model should reason, such as low or high.", _ASKED)
+    ] = None,
     max_tokens: Annotated[
-        int | None, _option("N", "The limit on a reply, reasoning included.", _ASKED, min=1)
+        int | None, option("N", "The token limit for one reply, including its reasoning.", _ASKED, min=1)
     ] = None,
-    extra_body: Annotated[str | None, _option("JSON", "Further fields of each request.", _ASKED)] = None,
-    base_url: Annotated[str | None, _option("URL", "Default: OPENAI_BASE_URL, or OpenAI.", _ENDPOINT)] = None,
+    extra_body: Annotated[str | None, option("JSON", "More fields to send in each request.", _ASKED)] = None,
+    base_url: Annotated[
+        str | None,
+        option("URL", "An OpenAI-compatible endpoint. Default: OPENAI_BASE_URL, or OpenAI.", _ENDPOINT),
+    ] = None,
     api_key_env: Annotated[
-        str, _option("VARIABLE", "The variable that holds the key.", _ENDPOINT)
+        str, option("VARIABLE", "The environment variable that contains the API key.", _ENDPOINT)
     ] = "OPENAI_API_KEY",
-    workers: Annotated[int, _option("N", "Requests at once.", _ENDPOINT, min=1)] = 8,
-    timeout: Annotated[float, _option("SECONDS", "The longest wait for one reply.", _ENDPOINT)] = 3600,
-    retries: Annotated[int, _option("N", "Further tries after a server's error.", _ENDPOINT, min=0)] = 6,
+    workers: Annotated[int, option("N", "How many requests to send at the same time.", _ENDPOINT, min=1)] = 8,
+    timeout: Annotated[float, option("SECONDS", "The longest wait for one reply.", _ENDPOINT)] = 3600,
+    retries: Annotated[
+        int, option("N", "How many times to retry after a server error.", _ENDPOINT, min=0)
+    ] = 6,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show a request, and estimate the cost.", rich_help_panel=_COST)
+        bool, flag("--dry-run", "Show one request and estimate the cost. Nothing is sent.", _COST)
     ] = False,
-    input_price: Annotated[float | None, _option("AMOUNT", "For a million prompt tokens.", _COST)] = None,
-    output_price: Annotated[float | None, _option("AMOUNT", "For a million reply tokens.", _COST)] = None,
-    max_cost: Annotated[
-        float | None, _option("AMOUNT", "Stop when this run has spent so much.", _COST)
+    input_price: Annotated[
+        float | None, option("AMOUNT", "The price of a million prompt tokens.", _COST)
     ] = None,
-    batch_out: Annotated[Path | None, _option("FILE", "Write the requests as a batch file.", _COST)] = None,
+    output_price: Annotated[
+        float | None, option("AMOUNT", "The price of a million reply tokens.", _COST)
+    ] = None,
+    max_cost: Annotated[
+        float | None, option("AMOUNT", "Stop when this run has spent this amount.", _COST)
+    ] = None,
+    batch_out: Annotated[
+        Path | None, option("FILE", "Write the requests to a batch file, and do not send them.", _COST)
+    ] = None,
     batch_in: Annotated[
-        list[Path] | None, _option("FILE", "Take a batch's replies. May be repeated.", _COST)
+        list[Path] | None,
+        option("FILE", "Read the replies from a batch's output file. Repeat it for several.", _COST),
     ] = None,
     columns: MapOption = None,
     domain: DomainOption = None,
-    license: Annotated[str | None, _option("NAME", "The licence of the new traces.")] = None,
+    license: Annotated[str | None, option("NAME", "The licence of the new traces.", READING)] = None,
     use_reply: UseReplyOption = False,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Ask a model for traces. Running it again asks only for those that are missing."""
+    """Send questions to a model, and store its traces.
+
+    If you run it again, it asks only for the traces that are missing.
+    """
     with opened(workspace) as space:
         run = space.collect(*sources, **options(context, columns=parse_columns(columns)))
     at_budget = run.pending and not (dry_run or batch_out or batch_in)

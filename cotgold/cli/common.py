@@ -43,10 +43,20 @@ WorkspaceOption = Annotated[
         "-w",
         callback=_choose_workspace,
         metavar="DIR",
-        help="The workspace folder. Default: COTGOLD_WORKSPACE, or ./cotgold-workspace.",
+        help="The folder that stores your work. Default: COTGOLD_WORKSPACE, or ./cotgold-workspace.",
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+
+def option(metavar: str, text: str, panel: str | None = None, **more: Any) -> Any:
+    """An option that takes a value. `panel` is its group in `--help`."""
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, **more)
+
+
+def flag(name: str, text: str, panel: str | None = None) -> Any:
+    """An option that takes no value."""
+    return typer.Option(name, help=text, rich_help_panel=panel)
 
 
 @contextmanager
@@ -59,7 +69,7 @@ def opened(folder: Path | None) -> Iterator["Workspace"]:
 
 def options(context: typer.Context, *unused: str, **changed: Any) -> dict[str, Any]:
     """The command's options as keywords for `Workspace`, which has the same name for each."""
-    names = {option.name for option in context.command.params if option.param_type_name == "option"}
+    names = {each.name for each in context.command.params if each.param_type_name == "option"}
     names -= {"workspace", "as_json", *unused}
     return {name: value for name, value in context.params.items() if name in names} | changed
 

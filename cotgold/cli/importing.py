@@ -15,8 +15,10 @@ from cotgold.cli.common import (
     EXIT_FAILED,
     JsonOption,
     WorkspaceOption,
+    flag,
     note,
     opened,
+    option,
     options,
     print_json,
     say,
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+READING = "Reading the files"
 _SHOWN_ALIKE = 10
 _SHOWN = 50
 _END_CHARS = 70
@@ -36,10 +39,10 @@ _END_CHARS = 70
 SourcesArgument = Annotated[
     list[str],
     typer.Argument(
-        metavar="FILE...",
-        help="JSON Lines, JSON, CSV, TSV, xlsx, Parquet or Inspect files, gzipped or not; folders; "
-        "a Hugging Face dataset as `hf:OWNER/NAME[:CONFIG][:SPLIT]`; or public traces to download, as "
-        "`open:gsm8k`, `open:eval` or `open:all`.",
+        metavar="FILE",
+        help="Files or folders of traces: JSON Lines, JSON, CSV, TSV, xlsx, Parquet or Inspect logs, which "
+        "may be gzipped. For a Hugging Face dataset, write `hf:OWNER/NAME[:CONFIG][:SPLIT]`. To download "
+        "public traces, write `open:gsm8k`, `open:eval` or `open:all`.",
     ),
 ]
 MapOption = Annotated[
@@ -47,31 +50,31 @@ MapOption = Annotated[
     typer.Option(
         "--map",
         metavar="FIELD=COLUMN",
-        help="Read a field from this column, as in `--map question=task.text`. Repeat it for more.",
+        help="Read a field from this column, as in `--map question=task.text`. Repeat it for several.",
+        rich_help_panel=READING,
     ),
 ]
-ModelOption = Annotated[
-    str | None, typer.Option("--model", metavar="NAME", help="The model, for traces that name none.")
-]
+ModelOption = Annotated[str | None, option("NAME", "The model's name, for traces that have none.", READING)]
 DomainOption = Annotated[
     str | None,
-    typer.Option("--domain", metavar="NAME", help="math, general, programming or pcb, for traces with none."),
+    option(
+        "NAME",
+        "The domain, for traces that have none: math, general, programming or pcb (physics, chemistry and "
+        "biology).",
+        READING,
+    ),
 ]
-LicenseOption = Annotated[
-    str | None, typer.Option("--license", metavar="NAME", help="The licence, for traces that state none.")
-]
+LicenseOption = Annotated[str | None, option("NAME", "The licence, for traces that have none.", READING)]
 UseReplyOption = Annotated[
-    bool, typer.Option("--use-reply", help="Where a reply has no reasoning part, judge the reply itself.")
+    bool, flag("--use-reply", "If an output has no reasoning, judge its reply as the reasoning.", READING)
 ]
 GradesOption = Annotated[
     str | None,
-    typer.Option(
-        "--grades", metavar="COLUMN", help="Take final verdicts from your own grades, not the checker."
-    ),
+    option("COLUMN", "Use your own grades in this column as the final verdicts.", READING),
 ]
 EncodingOption = Annotated[
     str | None,
-    typer.Option("--encoding", metavar="NAME", help="For text that is not Unicode, such as gb18030."),
+    option("NAME", "The encoding of files that are not Unicode, such as gb18030.", READING),
 ]
 
 
@@ -93,7 +96,10 @@ def import_command(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Store traces. Importing again changes nothing."""
+    """Read traces from files, and store them in the workspace.
+
+    It is safe to import a file again: no trace is stored twice.
+    """
     show = _printer("trace", as_json)
     # A preview neither creates nor upgrades the user's workspace.
     folder = TemporaryDirectory() if preview else nullcontext(workspace)
@@ -108,24 +114,25 @@ def import_command(
 def import_labels_command(
     context: typer.Context,
     sources: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Annotations in the exchange format.")
+        list[str],
+        typer.Argument(metavar="FILE", help="Annotations as JSON Lines, as `export --by` writes them."),
     ],
     name: Annotated[
         str | None,
-        typer.Option("--name", metavar="NAME", help="Store all under this name, not each line's annotator."),
+        typer.Option("--name", metavar="NAME", help="The rater's name. Default: each line's `annotator`."),
     ] = None,
     condition: Annotated[
         str | None,
         typer.Option(
             "--condition",
             metavar="blind|assisted",
-            help="For people's labels: whether they were shown a pre-label (assisted) or not (blind).",
+            help="For people's labels: `assisted` if they saw a pre-label, and `blind` if not.",
         ),
     ] = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Store annotations made elsewhere, by people, a model or a judge."""
+    """Store annotations that were made outside cotgold."""
     show = _printer("annotation", as_json)
     with reporting_unusable(show), opened(workspace) as space:
         report = space.import_labels(*sources, **options(context))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cotgold.cli.common import EXIT_FAILED, WorkspaceOption, advise, note, opened, options, say
+from cotgold.cli.common import EXIT_FAILED, WorkspaceOption, advise, flag, note, opened, option, options, say
 from schemas.errors import InputError
 from schemas.taxonomy import SepMode
 from schemas.wording import amount, counted
@@ -20,43 +20,49 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _SHOWN = 5
-_LLM = "LLM judge"
+_JUDGING, _LLM = "Judging", "For an LLM judge"
 
 JudgeOption = Annotated[
     str,
-    typer.Option(
-        "--judge",
-        metavar="SPEC",
-        help="`local`, a trained judge, `openai:MODEL`, a TOML file or `python:MODULE:OBJECT`.",
+    option(
+        "JUDGE",
+        "Which judge to use: `local` (runs on your machine), the name of a judge from `cotgold train`, "
+        "`openai:MODEL`, a TOML file or `python:MODULE:OBJECT`.",
+        _JUDGING,
     ),
 ]
 NameOption = Annotated[
     str | None,
-    typer.Option("--name", metavar="NAME", help="The name for the judge's work. Default: from SPEC."),
+    option("NAME", "Store the annotations under this name. Default: a name made from --judge.", _JUDGING),
 ]
 SepModeOption = Annotated[
     SepMode | None,
-    typer.Option("--sep-mode", help="`strict` keeps to the paper's edges; `default` may bypass any node."),
+    option(
+        "MODE",
+        "How a path may skip nodes: freely (`default`), or only along the paper's edges (`strict`).",
+        _JUDGING,
+    ),
 ]
 RedoOption = Annotated[
-    bool, typer.Option("--redo", help="Let a changed judge replace the work that is stored under its name.")
+    bool, flag("--redo", "If the judge has changed, replace its earlier annotations.", _JUDGING)
 ]
 WorkersOption = Annotated[
     int | None,
-    typer.Option(
-        "--workers", min=1, metavar="N", help="Processes (default: the cores), or LLM calls at once (8)."
+    option(
+        "N",
+        "How many processes, or LLM calls, run at the same time. Default: up to one process for each core, "
+        "or 8 calls.",
+        _JUDGING,
+        min=1,
     ),
 ]
 SchedulerOption = Annotated[
-    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Judge on this Dask cluster.")
+    str | None, option("ADDRESS", "Judge on the Dask cluster at this address.", _JUDGING)
 ]
 MaxCostOption = Annotated[
     float | None,
-    typer.Option(
-        "--max-cost",
-        metavar="AMOUNT",
-        help="Stop when this run has spent so much, at the prices in the judge's TOML file.",
-        rich_help_panel=_LLM,
+    option(
+        "AMOUNT", "Stop when this run has spent this amount, at the prices in the judge's TOML file.", _LLM
     ),
 ]
 
@@ -69,36 +75,32 @@ def judge(
     sep_mode: SepModeOption = None,
     limit: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Only a random sample of N traces, the same in every run."),
+        option("N", "Judge only N random traces. Every run picks the same ones.", _JUDGING, min=1),
     ] = None,
     redo: RedoOption = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Estimate calls, tokens and cost.", rich_help_panel=_LLM)
+        bool, flag("--dry-run", "Estimate the calls, tokens and cost. Nothing is sent.", _LLM)
     ] = False,
     max_cost: MaxCostOption = None,
     batch_out: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Write the pending requests as a batch file.", rich_help_panel=_LLM
-        ),
+        Path | None, option("FILE", "Write the next requests to a batch file, and do not send them.", _LLM)
     ] = None,
     batch_in: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Take a batch's replies. May be repeated.", rich_help_panel=_LLM),
+        option("FILE", "Read the replies from a batch's output file. Repeat it for several.", _LLM),
     ] = None,
     retry_failed: Annotated[
-        bool,
-        typer.Option(
-            "--retry-failed",
-            help="With --batch-out: ask again for the traces that failed, as a live run does.",
-            rich_help_panel=_LLM,
-        ),
+        bool, flag("--retry-failed", "With --batch-out: ask again for the traces that failed.", _LLM)
     ] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Pre-label the traces that are not yet judged."""
+    """Annotate the stored traces with a judge.
+
+    The judge splits each trace into nodes, labels them, and finds the nodes that the answer needs. It skips
+    the traces that it has already judged, so you can stop it and run it again.
+    """
     with opened(workspace) as space:
         if not space.status().traces:
             raise InputError("The workspace has no traces. Add some with `cotgold import FILE`.")
@@ -116,11 +118,16 @@ def judge(
 
 @commands.command()
 def prompts(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write them.")],
-    model: Annotated[str, typer.Option("--model", metavar="MODEL", help="The model for judge.toml.")] = "",
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The folder to write them to.")],
+    model: Annotated[
+        str, typer.Option("--model", metavar="MODEL", help="The model to name in judge.toml.")
+    ] = "",
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Copy the LLM judge's prompts out for editing, with a TOML file that uses them."""
+    """Copy the LLM judge's prompts to a folder, to edit them.
+
+    It also writes judge.toml. Give that file to `--judge` to use your prompts.
+    """
     from cotgold import copy_prompts
 
     settings = copy_prompts(folder, model=model)

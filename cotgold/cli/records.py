@@ -1,4 +1,4 @@
-"""`status`, `show` and `export`: what the workspace holds."""
+"""`status`, `show` and `export`: what the workspace contains."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,8 +10,10 @@ from cotgold.cli.common import (
     WorkspaceOption,
     advise,
     console,
+    flag,
     note,
     opened,
+    option,
     options,
     print_json,
     say,
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from cotgold.status import Status
 
 commands = typer.Typer()
+
+_WHAT, _TRAINING = "What to export", "Training data"
 
 
 @commands.command()
@@ -32,7 +36,7 @@ def status(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Say what the workspace holds: traces, raters and failures."""
+    """Count the traces, annotations and failures in the workspace."""
     with opened(workspace) as space:
         held = space.status(traces=traces, failures=failures)
     result: Any = held.model_dump()
@@ -64,14 +68,20 @@ def _describe(held: "Status") -> list[str]:
 
 @commands.command()
 def show(
-    trace_id: Annotated[str, typer.Argument(metavar="TRACE_ID", help="See `cotgold status --traces`.")],
+    trace_id: Annotated[
+        str, typer.Argument(metavar="TRACE_ID", help="`cotgold status --traces` lists the ids.")
+    ],
     by: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whose annotation. Default: the judge's.")
+        str | None, typer.Option(metavar="NAME", help="Show this rater's annotation. Default: the judge's.")
     ] = None,
     sep: Annotated[bool, typer.Option("--sep", help="Show only the nodes on the path.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Show one trace, coloured by label, with its SEP. Nodes count from 1, and in exports from 0."""
+    """Show one trace with its nodes, labels and SEP.
+
+    The SEP (Shortest Effective Path) is the nodes that the correct answer needs. They are marked with a star.
+    Nodes are numbered from 1 here, and from 0 in exported files.
+    """
     with opened(workspace) as space:
         console().print(space.show(trace_id, by=by, sep=sep))
 
@@ -80,45 +90,54 @@ def show(
 def export(
     context: typer.Context,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE.jsonl", help="A file, or - to print.")
+        Path, typer.Option("--output", "-o", metavar="FILE.jsonl", help="The file to write, or - to print.")
     ],
-    traces: Annotated[bool, typer.Option("--traces", help="Export the traces.")] = False,
+    traces: Annotated[bool, flag("--traces", "The traces.", _WHAT)] = False,
     by: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Export this rater's annotations, or `gold`.")
+        str | None, option("NAME", "This rater's annotations, with their metrics. NAME may be `gold`.", _WHAT)
     ] = None,
     invalid: Annotated[
-        bool, typer.Option("--invalid", help="With --by: export the invalid annotations instead.")
+        bool, flag("--invalid", "With --by: the invalid annotations, instead of the valid ones.", _WHAT)
     ] = False,
     share: Annotated[
         str | None,
-        typer.Option(
-            metavar="LAB", help="Export people's labels of open traces, under your lab's pseudonyms."
-        ),
+        option("LAB", "Your annotators' labels of open-set traces, under pseudonyms of the lab LAB.", _WHAT),
     ] = None,
     compressed: Annotated[
         bool,
-        typer.Option("--compressed", help="Export the SEPs of a judge, or of --by, as chat rows for TRL."),
+        flag(
+            "--compressed",
+            "Traces shortened to their SEPs, as chat rows for TRL. Uses a judge, or --by.",
+            _TRAINING,
+        ),
     ] = False,
     pairs: Annotated[
-        bool, typer.Option("--pairs", help="With --compressed: preference pairs against the full trace.")
+        bool, flag("--pairs", "With --compressed: preference pairs of the SEP and the full trace.", _TRAINING)
     ] = False,
     reasoning_field: Annotated[
         Literal["content", "reasoning_content", "thinking"],
-        typer.Option(help="With --compressed: the field that your chat template reads reasoning from."),
+        option(
+            "FIELD",
+            "With --compressed: the field that your chat template reads reasoning from. It is `content`, "
+            "`reasoning_content` or `thinking`.",
+            _TRAINING,
+        ),
     ] = "content",
     include_unvalidated: Annotated[
         bool,
-        typer.Option(
-            "--include-unvalidated", help="With --compressed: also paths that no LLM or person has checked."
+        flag(
+            "--include-unvalidated",
+            "With --compressed: include paths that no LLM or person has checked.",
+            _TRAINING,
         ),
     ] = False,
     skip_held_out: Annotated[
         bool,
-        typer.Option("--skip-held-out", help="With --compressed: not gold's test split, nor `open:eval`."),
+        flag("--skip-held-out", "With --compressed: leave out gold's test split and `open:eval`.", _TRAINING),
     ] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write traces, one rater's annotations with their metrics, or training data, as JSON Lines."""
+    """Write traces, annotations or training data as JSON Lines."""
     with opened(workspace) as space:
         count = space.export(**options(context))
     note(f"Wrote {count:,} {'traces' if traces else 'rows' if compressed else 'annotations'} to {output}")

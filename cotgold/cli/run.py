@@ -63,7 +63,10 @@ def run(
     encoding: EncodingOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Import, judge, rank, and write a report and a draft dataset, in one go."""
+    """Import traces, judge them, rank the models and write a report.
+
+    It also writes a draft of a dataset. The default judge runs on your machine, and needs no API key.
+    """
     from benchmark.terminal import summary_lines
     from cotgold import ImportReport, JudgeRun
 

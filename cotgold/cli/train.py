@@ -27,7 +27,7 @@ def train(
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="The new judge's name, for `--judge`.")],
     source: Annotated[
         str,
-        typer.Option("--from", metavar="RATER", help="Whose labels to learn: gold, or an LLM judge's name."),
+        typer.Option("--from", metavar="RATER", help="The labels to train on: gold, or an LLM judge's name."),
     ] = "gold",
     base: Annotated[
         str,
@@ -39,7 +39,10 @@ def train(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Refit the embedded judge on the workspace's corrections. It never learns from the test split."""
+    """Train the embedded judge on the labels in the workspace.
+
+    It never trains on the test split. It compares the new judge with the old one on held-out questions.
+    """
     with opened(workspace) as space:
         result = space.train(name, source, base=base, replace=replace)
     if as_json:

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -86,3 +87,17 @@ def test_exports_carry_metrics_and_import_into_an_equal_workspace(cli, one_trace
     assert cli("import", traces, "-w", tmp_path / "copy").code == 0
     assert cli("import-labels", labels, "-w", tmp_path / "copy").code == 0
     assert [file.read_bytes() for file in export("copy")] == [traces.read_bytes(), labels.read_bytes()]
+
+
+def test_help_says_where_to_start_and_groups_the_commands(cli):
+    shown = cli("--help").out
+    parts = ["cotgold run FILE", "─ Start here ─", "│ run ", "─ Add traces ─", "│ import ", "│ collect "]
+    assert sorted(parts, key=shown.index) == parts
+    assert "─ Commands ─" not in shown
+
+
+@pytest.mark.parametrize("command", ["", "import", "validate", "annotate push", "annotate pull"])
+def test_help_shows_no_python_types(cli, command):
+    result = cli(*command.split(), "--help")
+    assert result.code == 0 and "--workspace" in result.out
+    assert re.findall(r"<(?:bool|str|int|float|list|path).*", result.out) == []
