@@ -214,7 +214,12 @@ class _Reading:
             return conversation
         if not said or is_blank(said.value):
             return last if self._options.questions_only else conversation
-        return conversation if repeats_reply(conversation, unpacked(said).value) else last
+        thought = self._cells.get("reasoning")
+        return (
+            conversation
+            if repeats_reply(conversation, unpacked(said).value, thought and thought.value)
+            else last
+        )
 
     def _question(self, cell: Cell) -> Conversation:
         key = name_key(cell.column)

@@ -26,7 +26,13 @@ _PLACEHOLDER = re.compile(
 _SUMMARISING = re.compile(
     r"(?:^|/|anthropic\.)(?:claude-(?!3[-.]7)|gemini-(?:2\.5|[3-9])|gpt-[5-9]|o[134](?:-|$))(?!.*distil)"
 )
-_SHORT_ANSWER = 80
+_SHORT_TEXT = 80
+_QUESTION_SIGN = re.compile(r"[?？؟\d=+*/^$\\]")
+_THANKS = re.compile(
+    r"\W*(?:(?:ok(?:ay)?|good|great|perfect|correct|right|got it)\b\W*)*"
+    r"(?:$|thank|thx|(?:good)?bye\b|gracias|obrigad|merci|danke|спасибо|谢谢|多谢|好的|ありがとう|감사)",
+    re.IGNORECASE,
+)
 _TOKEN_PATHS = (
     ("usage", "completion_tokens_details", "reasoning_tokens"),
     ("usage", "output_tokens_details", "reasoning_tokens"),
@@ -115,19 +121,39 @@ def is_observation(conversation: Conversation) -> bool:
     return bool(last and reply and last.question.startswith("Observation:") and "Action:" in reply.text)
 
 
-def repeats_reply(conversation: Conversation, said: Any) -> bool:
-    """`said` copies the conversation's own reply, so the user's last turn came after it.
+def repeats_reply(conversation: Conversation, said: Any, thought: Any) -> bool:
+    """Whether the columns `said` and `thought` copy the chat's own reply, so the last turn came after it.
 
-    A few-shot example may have the same short answer, such as a letter, so that shows nothing.
+    A few-shot example may have the same short answer, such as a letter. Then the last turn's text decides.
     """
-    held = conversation.reply
-    if not held or (not held.reasoning and len(held.text) < _SHORT_ANSWER):
+    chat, last = conversation.reply, conversation.unanswered
+    if not chat or not last:
         return False
     try:
-        own = read_replies(said, "response")
+        copies = [reply for reply in read_replies(said, "response") if reply.text == chat.text]
     except FieldFault:
         return False
-    return any((held.reasoning, held.text) == (one.reasoning, one.text) for one in own)
+    if not copies:
+        return False
+    beside = thought if isinstance(thought, str) else ""
+    beside = split_reasoning(beside).reasoning or beside.strip()
+    thoughts = {reply.reasoning or beside for reply in copies} - {""}
+    if chat.reasoning and thoughts:
+        return chat.reasoning in thoughts
+    return len(chat.text) >= _SHORT_TEXT or _is_closing_remark(
+        last.question, conversation.question, chat.text
+    )
+
+
+def _is_closing_remark(turn: str, question: str, reply: str) -> bool:
+    """It asks nothing, and it is thanks or follows a clear question. Few-shot questions all have one form."""
+    if _THANKS.match(turn):
+        return not _looks_like_question(re.sub(rf"\b{re.escape(reply)}\b", "", turn))
+    return _looks_like_question(question) and not _looks_like_question(turn)
+
+
+def _looks_like_question(text: str) -> bool:
+    return len(text) >= _SHORT_TEXT or bool(_QUESTION_SIGN.search(text))
 
 
 def read_request(request: Any) -> Conversation | None:

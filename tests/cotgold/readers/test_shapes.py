@@ -258,6 +258,38 @@ def test_only_a_turn_that_the_reply_answers_is_the_question(load, record):
     assert load(record).values("question", "reasoning", "response") == [(Q, T, A)]
 
 
+@pytest.mark.parametrize("column", ["prompt", "messages"])
+@pytest.mark.parametrize("in_chat", [A, TAGGED])
+@pytest.mark.parametrize("own", [{"reasoning": T, "response": A}, {"response": TAGGED}])
+def test_a_closing_remark_after_a_copy_of_a_short_reply_is_no_question(load, column, in_chat, own):
+    imported = load({column: dialogue(Q, in_chat, "Thanks!"), **own})
+    assert imported.values("question", "reasoning", "response") == [(Q, T, A)]
+    assert "earlier_turns" not in imported.trace.metadata
+
+
+@pytest.mark.parametrize(
+    ("first", "reply", "last", "asked"),
+    [
+        ("What is 6 x 7?", "42", "Bedankt, dat klopt.", "first"),
+        ("What is 6 x 7?", "42", "Thanks, 42 is right.", "first"),
+        ("Name the capital of Italy.", "Rome", "OK, thank you.", "first"),
+        ("意大利的首都是哪里", "罗马", "谢谢！", "first"),
+        ("What is 6 x 7?", "42", "Thanks. Now add 40 and 2.", "last"),
+        ("What is 6 x 7?", "42", "21 x 2", "last"),
+        ("Name the capital of Italy.", "Rome", "Name the city of the Colosseum.", "last"),
+        ("A lovely film.", "positive", "Great acting!", "last"),
+    ],
+)
+def test_the_last_turn_shows_whether_an_equal_short_reply_was_an_example(load, first, reply, last, asked):
+    imported = load({"prompt": dialogue(first, reply, last), "reasoning": T, "response": reply})
+    assert imported.trace.question == {"first": first, "last": last}[asked]
+
+
+def test_an_example_with_other_reasoning_is_no_copy_of_the_reply(load):
+    turns = dialogue("What is 40 + 2?", f"<think>Add them up.</think>{A}", "Multiply six by seven.")
+    assert load({"prompt": turns, "reasoning": T, "response": A}).trace.question == "Multiply six by seven."
+
+
 def test_a_closing_remark_after_a_copy_of_a_long_reply_is_no_question(load):
     assert (
         load({"messages": dialogue(Q, A * 80, "Thanks!"), "reasoning": T, "response": A * 80}).trace.question
