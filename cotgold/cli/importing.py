@@ -115,7 +115,11 @@ def import_labels_command(
     context: typer.Context,
     sources: Annotated[
         list[str],
-        typer.Argument(metavar="FILE", help="Annotations as JSON Lines, as `export --by` writes them."),
+        typer.Argument(
+            metavar="FILE",
+            help="JSON Lines or Parquet files of annotations, in the shape that `export --by` writes or of a "
+            "release's rows.",
+        ),
     ],
     name: Annotated[
         str | None,

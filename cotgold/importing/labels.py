@@ -7,6 +7,7 @@ from typing import Any, cast, get_args
 
 from benchmark.open_set.index import PREFIX, open_set
 from cotgold.readers.annotations import node_texts, read_annotation, unstated_layers
+from cotgold.readers.formats import SourceFile
 from cotgold.readers.released_rows import text_fault
 from cotgold.readers.report import ImportReport, Notes, SourceReport
 from cotgold.readers.sources import open_files
@@ -16,7 +17,6 @@ from release.sharing import SHARED_BY, own_lab
 from schemas.annotation import GOLD, Annotation
 from schemas.corpus import pages
 from schemas.errors import InputError, JudgeFailure
-from schemas.files.json_stream import read_json_rows
 from schemas.files.rows import FieldFault, Problem, Row
 from schemas.protocols import Progress, no_progress
 from schemas.taxonomy import Condition
@@ -44,7 +44,7 @@ def import_labels(
     job = _LabelImport(store, name, cast(Condition | None, condition), progress)
     with open_files(sources) as files, store.lock("importing labels"):
         for file in files:
-            job.read(file.name, file.path)
+            job.read(file)
     report = job.finish()
     report.raise_if_unusable()
     return report
@@ -66,10 +66,10 @@ class _LabelImport:
         self._notes = Notes()
         self._done = 0
 
-    def read(self, source: str, path: Path) -> None:
-        self._report.sources.append(part := SourceReport(source, "annotations"))
+    def read(self, file: SourceFile) -> None:
+        self._report.sources.append(part := SourceReport(file.name, "annotations"))
         read = False
-        for batch in pages(self._lines(path, part)):
+        for batch in pages(self._lines(file, part)):
             read = read or any(isinstance(line, Row) for line in batch)
             self._store_batch(batch, part)
             self._done += len(batch)
@@ -86,9 +86,9 @@ class _LabelImport:
             self._progress("Importing", self._done, self._done)
         return report
 
-    def _lines(self, path: Path, part: SourceReport) -> Iterator[Row | Problem]:
+    def _lines(self, file: SourceFile, part: SourceReport) -> Iterator[Row | Problem]:
         try:
-            for row in read_json_rows(path):
+            for row in file.annotation_rows():
                 if isinstance(row, Problem):
                     yield row
                     continue

@@ -35,6 +35,13 @@ def read_columnar(path: Path, parquet: bool) -> Iterator[Row | Problem]:
         raise InputError(f"it is damaged or incomplete{where} ({cause}). Copy or write it again.") from None
 
 
+def without_nulls(value: Any) -> Any:
+    """All rows of a table have the same keys, so a null means that the key was left out."""
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
 def _batches(path: Path, parquet: bool) -> Iterator[Any]:
     with path.open("rb") as file:
         if parquet:

@@ -16,7 +16,7 @@ from cotgold.readers.markers import template_turns
 from cotgold.readers.xlsx import read_workbook
 from schemas.errors import InputError
 from schemas.files.encoding import find_encoding, open_bytes, open_text
-from schemas.files.json_stream import read_text
+from schemas.files.json_stream import read_json_rows, read_text
 from schemas.files.rows import OtherFile, Problem, Row
 
 MAX_WORKBOOK_BYTES = 500_000_000
@@ -47,21 +47,42 @@ class SourceFile:
 
     def rows(self, mapping: Mapping[str, str]) -> Iterator[Row | Problem]:
         """Raises `InputError`, naming the source, when no more can be read."""
-        try:
+        with self._naming_errors():
             yield from inner_records(with_run_details(self.path, self._rows(mapping)), mapping)
+
+    def annotation_rows(self) -> Iterator[Row | Problem]:
+        """The records of a JSON, Parquet or Arrow file, as they are. Other tables cannot contain nodes."""
+        with self._naming_errors():
+            head = self._head()
+            if (kind := _binary_kind(head)) not in ("Parquet", "Arrow"):
+                yield from read_json_rows(self.path)
+                return
+            from cotgold.readers.columnar import read_columnar, without_nulls
+
+            with _unpacked(self.path, head) as path:
+                for row in read_columnar(path, parquet=kind == "Parquet"):
+                    yield Row(row.where, without_nulls(row.value)) if isinstance(row, Row) else row
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
         except InputError as error:
             message = str(error).replace(str(self.path), self.name)
             named = message.startswith((self.name, "Cannot read"))
             raise type(error)(message if named else f"{self.name}: {message}") from None
 
-    def _rows(self, mapping: Mapping[str, str]) -> Iterator[Row | Problem]:
+    def _head(self) -> bytes:
         with open_bytes(self.path) as file:
-            head = file.read(512)
+            return file.read(512)
+
+    def _rows(self, mapping: Mapping[str, str]) -> Iterator[Row | Problem]:
+        head = self._head()
         if refusal := next((text for start, text in _REFUSED.items() if head.startswith(start)), None):
             raise InputError(refusal)
         if head[257:262] == b"ustar":
             raise InputError("it is a tar archive. Unpack it, and import the folder.")
-        kind = next((kind for start, kind in _BINARY.items() if head.startswith(start)), None)
+        kind = _binary_kind(head)
         if not kind:
             yield from self._text_rows(mapping)
             return
@@ -100,6 +121,10 @@ class SourceFile:
             raise InputError("it is in no known format. Give JSON Lines, JSON, CSV, TSV, xlsx or Parquet.")
         self.format = "TSV" if ".tsv" in suffixes else "CSV"
         return read_delimited(self.path, self.encoding, mapping, self.notes)
+
+
+def _binary_kind(head: bytes) -> str | None:
+    return next((kind for start, kind in _BINARY.items() if head.startswith(start)), None)
 
 
 def _transcript(text: str) -> Row:

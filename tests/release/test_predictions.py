@@ -1,6 +1,7 @@
 """Predictions in the shape of the dataset's own rows."""
 
 import json
+import shutil
 
 import pytest
 
@@ -11,12 +12,13 @@ from tests.release.workspaces import TRACES, add, read_rows
 MINE = {"annotator": "mine", "annotator_kind": "judge"}
 
 
-def test_rows_written_by_datasets_are_read_as_the_same_labels(released, store, cli, load, tmp_path):
+@pytest.mark.parametrize("write", ["to_json", "to_parquet"])
+def test_rows_written_by_datasets_are_read_as_the_same_labels(released, store, cli, load, tmp_path, write):
     add(store, TRACES.values())
     rows = load(released, "gold", split="dev").map(lambda _: MINE)
     assert any(link["target"] == -1 for links in rows["links"] for link in links)
-    rows.to_json(tmp_path / "predictions.jsonl")
-    assert cli("import-labels", tmp_path / "predictions.jsonl").code == 0
+    getattr(rows, write)(tmp_path / "predictions")
+    assert cli("import-labels", tmp_path / "predictions").code == 0
     gold = [row.annotation for row in open_release(released).rows("gold") if row.split == "dev"]
     stored = {annotation.trace_id: annotation for annotation in store.annotations("mine")}
     assert len(stored) == len(gold)
@@ -24,6 +26,14 @@ def test_rows_written_by_datasets_are_read_as_the_same_labels(released, store, c
         own = stored[expected.trace_id]
         assert own.model_dump(include=MARKED_FIELDS) == expected.model_dump(include=MARKED_FIELDS)
         assert (own.annotator_kind, own.tier, own.audit, own.metadata) == ("judge", None, None, {})
+
+
+def test_a_copy_of_a_releases_parquet_file_never_becomes_a_persons_labels(released, store, cli, tmp_path):
+    add(store, TRACES.values())
+    copy = shutil.copy(min(released.glob("**/gold/**/*.parquet")), tmp_path)
+    result = cli("import-labels", copy, "--name", "mine")
+    assert result.code == 2 and "write judge for predictions" in result.err
+    assert store.raters() == []
 
 
 def test_copied_columns_that_still_say_human_never_become_a_persons_labels(released, store, cli, tmp_path):

@@ -1,5 +1,7 @@
 """The `import-labels` command."""
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.support import DATA, EXAMPLES, labelled, needs_data, write_lines
@@ -141,6 +143,19 @@ def test_exported_lines_come_back_unchanged(cli, store, line, send, tmp_path):
     for rater in raters:
         cli("export", "--by", rater.name, "-o", out := tmp_path / "out.jsonl")
         assert cli("import-labels", out, "--json").json["unchanged"] == rater.annotations
+
+
+def test_parquet_gives_the_same_labels_as_json_lines(cli, store, line, send, tmp_path):
+    lines = [line("a"), line("b", links=None), line("a", trace_id="c")]
+    pq.write_table(pa.Table.from_pylist(lines), file := tmp_path / "labels.parquet")
+    result = cli("import-labels", file)
+    assert result.code == 1 and f"{file}, row 3: trace_id" in result.err
+    assert store.annotated_ids("annotator-a") == ["a", "b"]
+    assert send([line("a"), line("b")])[1]["unchanged"] == 2
+
+    file.write_bytes(file.read_bytes()[:-20])
+    result = cli("import-labels", file)
+    assert result.code == 2 and f"{file}: " in result.err and "damaged or incomplete" in result.err
 
 
 def test_the_wrong_kind_of_file_is_pointed_on(cli):
