@@ -1,4 +1,4 @@
-"""Measures how well raters agree, and gates a judge against gold. `selection` says which traces count."""
+"""Measures how well raters agree, and validates a judge against gold. `selection` picks the traces."""
 
 from typing import TYPE_CHECKING
 

@@ -21,7 +21,7 @@ class Piece(NamedTuple):
 
 
 def pieces(text: str, annotations: Sequence[Annotation]) -> Iterator[Piece]:
-    """The text cut at every rater's boundaries, without the stretches that are only space."""
+    """The text split at every rater's boundaries, without the stretches that are only space."""
     starts = [[node.start for node in annotation.nodes] for annotation in annotations]
     edges = {edge for annotation in annotations for n in annotation.nodes for edge in (n.start, n.end)}
     for start, end in pairwise(sorted({0, len(text), *edges})):

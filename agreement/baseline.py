@@ -1,4 +1,4 @@
-"""Compares a judge and a baseline with the same gold, and applies the gate."""
+"""Compares a judge and a baseline with the same gold, and runs the checks."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ class GoldSample:
 
 @dataclass(frozen=True)
 class Run:
-    """What one judge made of the gold traces, by trace id."""
+    """One judge's results for the gold traces, by trace id."""
 
     name: str
     annotations: Mapping[str, Annotation]
@@ -45,7 +45,7 @@ class Run:
 
 
 def usable_gold(gold: GoldSample, assisted: bool) -> GoldSample:
-    """The gold that may gate a judge. It is found first, so that no judge is paid for the rest."""
+    """The gold that may validate a judge. It is found first, so that no call is spent on other traces."""
     chosen = for_scoring(gold.pairs, gold.families, assisted=assisted)
     kept = {own.trace_id for own in chosen.tallies}
     pairs = [pair for pair in gold.pairs if pair[0].id in kept]
@@ -55,7 +55,7 @@ def usable_gold(gold: GoldSample, assisted: bool) -> GoldSample:
 def validate_run(
     gold: GoldSample, judge: Run, baseline: Run | None, terms: GateSettings, resampling: Resampling
 ) -> Validation:
-    """Score both runs on the same traces of `usable_gold`, and apply the gate."""
+    """Score both runs on the same traces of `usable_gold`, and run the checks."""
     runs = [judge, baseline] if baseline else [judge]
     left_out = gold.left_out.copy()
     tallies: list[list[Tally]] = [[] for _ in runs]
@@ -82,7 +82,10 @@ def validate_run(
     if not checks:
         notes.insert(0, "There is nothing to test. Name a --baseline, or set a threshold with --min.")
     if figures[terms.primary].judge.value is None and figures["label_kappa"].judge.value is not None:
-        notes.append("This gold can gate on labels alone, with --primary label_kappa.")
+        notes.append(
+            "This gold has labels, but not what the chosen figure needs. Add --primary label_kappa to "
+            "check only the labels."
+        )
     return Validation(
         outcome=overall(checks),
         better=any(check.better for check in checks),
@@ -127,19 +130,22 @@ def _notes(runs: Sequence[Run], tallies: Sequence[Sequence[Tally]]) -> Iterator[
     for run, own in zip(runs, tallies, strict=True):
         lacking = {t.trace_id for t in own if not t.answered}
         if failed := lacking & run.failures.keys():
-            yield f"{run.name} failed on {counted(len(failed), 'trace')}, counted against it."
+            yield f"{run.name} failed on {counted(len(failed), 'trace')}. A failure counts as disagreement."
         if partial := (lacking - failed) & run.annotations.keys():
             yield (
-                f"On {counted(len(partial), 'trace')}, {run.name} lacks a layer or the scheme that it gives "
-                "on others. They are counted against it."
+                f"On {counted(len(partial), 'trace')}, {run.name} left out a layer that it gives on other "
+                "traces, or used another set of labels. That counts as disagreement."
             )
         if skipped := lacking - failed - partial:
             yield (
-                f"{run.name} has no result for {counted(len(skipped), 'trace')}, counted against it. "
-                "To run an LLM judge on them, name its TOML file or openai:MODEL."
+                f"{run.name} has no result for {counted(len(skipped), 'trace')}. That counts as "
+                "disagreement. To run an LLM judge on those traces, name its TOML file or openai:MODEL."
             )
         names = {run.name, *(a.judging.judge.fingerprint for a in run.annotations.values() if a.judging)}
         if seeded := sum(bool(t.standing.seeded_by & names) for t in own):
-            yield f"{run.name} seeded the gold of {counted(seeded, 'trace')}, so this comparison favours it."
+            yield (
+                f"{run.name} made the pre-labels for {counted(seeded, 'gold trace')}, so its figures are "
+                "probably too high."
+            )
     if len({mode for own in tallies for t in own for mode in t.sep_modes}) > 1:
-        yield "The judges and the gold do not all use one SEP mode, so their paths are not meant to agree."
+        yield "The judges and the gold do not all use one SEP mode, so their paths are expected to differ."

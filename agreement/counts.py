@@ -69,7 +69,7 @@ def tally(trace: Trace, reference: Annotation, other: Annotation | None, family:
     if "path" in layers:
         parts |= _path_parts(text, reference, given, layers)
     if other is None and "path" in parts:
-        # Or a failure would earn agreement on all the text that is off the path.
+        # Otherwise a failure would count as agreement on all the text that is off the path.
         parts["path"] = {(side, NOTHING): count for (side, _), count in parts["path"].items()}
     return tally_of(trace, [reference, other] if other else [reference], family, parts)
 
@@ -222,7 +222,7 @@ def _total(tables: Iterable[Cells]) -> Cells:
 
 
 def _path_parts(text: str, a: Annotation, b: Annotation, layers: set[Layer]) -> dict[str, Cells]:
-    # Another scheme has no verdicts, so any path of it stands in for the SEP.
+    # Another scheme has no verdicts, so any path in it counts as the SEP.
     has_a, has_b = (bool(own.path) if own.scheme else has_measurable_sep(text, own) for own in (a, b))
     parts: dict[str, Cells] = {}
     if not a.scheme:

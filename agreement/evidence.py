@@ -1,4 +1,4 @@
-"""Says what a result rests on, and what its reader must know."""
+"""Counts the traces that a result is based on, and writes the warnings about them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,12 +16,18 @@ BASIS_TITLES: dict[Basis, str] = {
     "silver": "silver",
 }
 _BASIS_NOTES: dict[Basis, str] = {
-    "assisted": "This is no validation: it rests on assisted labels, and people who are shown a pre-label "
-    "tend to keep it. Have some traces labelled blind.",
-    "unstated": "Nothing records whether the people were shown a pre-label. "
-    "If they were, this is no validation.",
-    "silver": "These are silver labels, made by no person. "
-    "Agreement with them shows consistency, not correctness.",
+    "assisted": (
+        "These figures are probably too high, and do not validate a judge: annotators saw pre-labels, and "
+        "people tend to keep them. Have some traces labelled blind."
+    ),
+    "unstated": (
+        "The labels do not say whether the annotators saw pre-labels. If they did, these figures are "
+        "probably too high, and do not validate a judge."
+    ),
+    "silver": (
+        "These are silver labels: a judge or a model made them, not a person. Agreement with them shows "
+        "consistency, not correctness."
+    ),
 }
 
 
@@ -31,13 +37,21 @@ def evidence(chosen: Chosen, resampling: Resampling, notes: Sequence[str] = ()) 
     families = len({tally.family for tally in tallies})
     own = [_BASIS_NOTES[chosen.basis]] if chosen.basis in _BASIS_NOTES else []
     if not tallies:
-        own.append("No trace is fit for a headline figure.")
+        own.append("No trace can be used for the main figures.")
     elif families < ROUGH_FAMILIES:
-        own.append(f"With fewer than {ROUGH_FAMILIES} question families, read the intervals as rough.")
+        own.append(
+            f"There are fewer than {ROUGH_FAMILIES} question families, so the intervals are only approximate."
+        )
     if any(tally.standing.choice == "listed" for tally in tallies):
-        own.append("These traces were listed by name, not drawn at random: the figures speak for them alone.")
+        own.append(
+            "These traces were listed by name, not drawn at random, so the figures may not apply to other "
+            "traces."
+        )
     elif any(tally.standing.weight for tally in tallies) and not has_weights(tallies):
-        own.append("Some traces have no recorded chance of being drawn, so no sampling weights were applied.")
+        own.append(
+            "For some traces, the chance of being drawn is not recorded, so the figures use no sampling "
+            "weights."
+        )
     return {
         "basis": chosen.basis,
         "traces": len({tally.trace_id for tally in tallies}),

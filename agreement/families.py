@@ -60,7 +60,7 @@ def assign_splits(
     """The split of each of `questions` that `known` lacks: its family's, or else an even draw by its text."""
     held: dict[str, Split] = {}
     for question, split in known.items():
-        # In a family that spans both, a newcomer goes where nothing is trained on it.
+        # If a family is in both splits, a new question goes to test, where nothing is trained on it.
         if question in families and held.get(families[question]) != "test":
             held[families[question]] = split
     new = sorted(set(questions) - set(known))
@@ -109,7 +109,7 @@ def _copies(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
     for first, *others in skeletons.values():
         if len(others) < _GENERATED_QUESTIONS:
             for other in others:
-                del phrases[other]  # Or many variants would make their own wording look like a template.
+                del phrases[other]  # Many variants would otherwise look like a template.
                 yield first, other
     kept = list(phrases)
     uses = Counter(sentence for i in kept for sentence in _sentences(texts[i]))

@@ -1,4 +1,4 @@
-"""The gate: is a judge no worse than a baseline by more than a margin, and above the user's thresholds?"""
+"""Checks that a judge is within a margin of its baseline, and that it reaches the user's thresholds."""
 
 import math
 import operator
@@ -12,7 +12,7 @@ from agreement.intervals import DEFAULT_RESAMPLING, NO_SPREAD, TOO_FEW, Resampli
 from agreement.records import CheckKind, Difference, GateCheck, Outcome, Scope, TraceChange
 from agreement.statistics import FIGURES, measure, reported
 from agreement.summary import trace_score
-from agreement.tables import number
+from agreement.tables import quoted
 from agreement.weighting import Sample
 from schemas.errors import InputError
 from schemas.estimate import Estimate
@@ -20,14 +20,14 @@ from schemas.record import Record
 from schemas.wording import counted
 
 GATED = ("mean_kappa", "label_kappa", "path_kappa", "boundary_f1", "link_f1", "answer_f1")
-"""The figures that a gate may rest on: higher is better, and a failure counts against each."""
+"""The figures that a check may use. For each, higher is better, and a judge's failure lowers it."""
 COMPARED = (*GATED, "has_sep_agreement", "r_bias", "r_mean_error")
 
 FAMILIES_TO_SHOW_NO_CHANGE = 10
 
 _MOST_TRACES = 100_000
-# An interval that only just clears the bar on average does so half of the time. For four times in five
-# it takes ((1.96 + 0.84) / 1.96) squared as many traces.
+# An interval that only just passes on average passes in half of the samples. To pass in 80% of them,
+# it needs ((1.96 + 0.84) / 1.96) squared times as many traces.
 _FOR_POWER = 2.04
 
 
@@ -40,7 +40,9 @@ class GateSettings(Record):
 def checked_gate(primary: str, margin: float, thresholds: Mapping[str, float]) -> GateSettings:
     for name in (primary, *thresholds):
         if name not in GATED:
-            raise InputError(f"A gate cannot rest on {name!r}. Use one of: {', '.join(GATED)}.")
+            raise InputError(
+                f"A validation cannot check the figure {name!r}. Use one of: {', '.join(GATED)}."
+            )
     if not 0 <= margin < 1:
         raise InputError(f"The margin is {margin}. Give a number from 0 to below 1, such as 0.03.")
     for name, least in thresholds.items():
@@ -109,11 +111,13 @@ def against_baseline(change: Estimate, scope: Scope, terms: GateSettings) -> Gat
     if (ends := _ends(change)) is None:
         return check("undecided", *_without_interval(title, change, scope))
     value, low, high = ends
-    moved = f"{title} changed by {_quoted(change, signed=True)}"
+    moved = f"{title} changed by {quoted(change, signed=True)}"
     if low == high == 0:
         same = f"{title} is the same as the baseline's on every question."
         if scope.families < FAMILIES_TO_SHOW_NO_CHANGE:
-            return check("undecided", f"{same} They are too few to rely on.", _to_reach_minimum(scope))
+            return check(
+                "undecided", f"{same} There are too few questions to rely on that.", _to_reach_minimum(scope)
+            )
         unseen = 1 - 0.05 ** (1 / scope.families)
         return check("pass", f"{same} The two could still differ on up to {unseen:.0%} of other questions.")
     if low > 0:
@@ -128,7 +132,11 @@ def against_baseline(change: Estimate, scope: Scope, terms: GateSettings) -> Gat
     if high < 0:
         return check("fail", f"Worse than the baseline. {moved}.")
     more = _more_traces(scope, (value - low, value + margin), (high - value, -value))
-    return check("undecided", f"{moved}, so it may or may not be worse by the margin of {margin:g}.", more)
+    return check(
+        "undecided",
+        f"{moved}. The interval is too wide to tell whether the judge is within the margin of {margin:g}.",
+        more,
+    )
 
 
 def changes(
@@ -150,7 +158,7 @@ def _threshold(name: str, row: Difference, least: float) -> GateCheck:
     title, own = FIGURES[name].title, row.judge
     check = partial(_check, name, "threshold")
 
-    stated = f"{title} is {_quoted(own)}"
+    stated = f"{title} is {quoted(own)}"
     if own.value is not None and own.value < least:
         return check("fail", f"{stated}, which misses the threshold of {least:g}.")
     if (ends := _ends(own)) is None:
@@ -159,7 +167,11 @@ def _threshold(name: str, row: Difference, least: float) -> GateCheck:
     if low >= least:
         return check("pass", f"{stated}, which meets the threshold of {least:g}.")
     more = _more_traces(row.scope, (value - low, value - least))
-    return check("undecided", f"{stated}, so it may or may not meet the threshold of {least:g}.", more)
+    return check(
+        "undecided",
+        f"{stated}. The interval is too wide to tell whether it meets the threshold of {least:g}.",
+        more,
+    )
 
 
 def _check(
@@ -169,23 +181,16 @@ def _check(
 
 
 def _ends(estimate: Estimate) -> tuple[float, float, float] | None:
-    """The value and its interval. A value that is the same on every question stands for itself."""
+    """The value and its interval. If every question gave the same value, both ends are that value."""
     value, low, high = estimate.value, estimate.low, estimate.high
     if value is not None and estimate.reason == NO_SPREAD:
         return (round(value, 12),) * 3
     return None if value is None or low is None or high is None else (value, low, high)
 
 
-def _quoted(estimate: Estimate, signed: bool = False) -> str:
-    value, low, high = (
-        x if x is None else number(x, signed) for x in (estimate.value, estimate.low, estimate.high)
-    )
-    return f"{value} (95% interval {low} to {high})" if low else f"{value}"
-
-
 def _without_interval(title: str, estimate: Estimate, scope: Scope) -> tuple[str, int | None]:
     if not scope.traces:
-        return f"{title} cannot be measured: no gold trace can be scored on it.", None
+        return f"{title} cannot be measured: no gold trace has the annotations that it needs.", None
     more = _to_reach_minimum(scope) if estimate.reason == TOO_FEW else None
     return f"{title} cannot be tested on {counted(scope.traces, 'trace')}: {estimate.reason}.", more
 
@@ -196,7 +201,7 @@ def _to_reach_minimum(scope: Scope) -> int:
 
 
 def _more_traces(scope: Scope, *ways: tuple[float, float]) -> int | None:
-    """Each way is (how far the interval reaches, how far it may). The reach falls as 1/sqrt(n)."""
+    """Each way to decide is (the interval's half-width, the widest that decides). It falls as 1/sqrt(n)."""
     growth = min(((reach / room) ** 2 for reach, room in ways if room > 0), default=math.inf)
     more = scope.traces * (_FOR_POWER * growth - 1)
     return None if more > _MOST_TRACES else max(1, int(float(f"{more:.2g}")))

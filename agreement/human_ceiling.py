@@ -48,7 +48,7 @@ class HumanCeiling:
 
     @cached_property
     def _people(self) -> dict[str, list[Annotation]]:
-        """By trace id. People have one order on every trace, fixed by their work and not their names."""
+        """People's annotations by trace id, in one order that depends on their work and not their names."""
         raters = open_people(self._corpus)
         rows = [annotations for _, annotations in side_by_side(self._corpus, raters, shared_ids(raters))]
         work: dict[str, list[str]] = defaultdict(list)
@@ -64,7 +64,7 @@ class HumanCeiling:
             blind = [person for person in self._people[trace.id] if for_core(person, judged)]
             if len(blind) < 2:
                 continue
-            # Both sides are held to the same layers, or they would rest on different traces.
+            # Use the same layers on both sides, so that both are based on the same traces.
             layers = tuple(layer for layer in judged.layers if all(layer in p.layers for p in blind))
             blind = [person.replace(layers=layers) for person in blind]
             with_judge = self._mean(trace, [(person, judged) for person in blind], blind)

@@ -38,7 +38,7 @@ class Measure:
     """A statistic, and the table of each family that it is computed from."""
 
     tables: Array
-    """One row a family. A family that has nothing to add has a row of zeros."""
+    """One row for each family. A family that has nothing to add has a row of zeros."""
     statistic: Statistic
     undefined: str = "there is nothing to compare"
     """The reason to give where the statistic is NaN."""
@@ -46,7 +46,7 @@ class Measure:
     value: float | None = None
     """Reported in place of the statistic of the whole sample."""
     thinnest: int | None = None
-    """The families behind the thinnest ingredient of a combined measure."""
+    """For a combined measure, the number of families in the part that has the fewest."""
 
     @property
     def families(self) -> int:
@@ -120,7 +120,9 @@ def _estimate(measure: Measure, sums: Array) -> Estimate:
     resampled = measure.statistic(sums)
     resampled = resampled[np.isfinite(resampled)]
     if not np.isfinite(left_out).all() or len(resampled) < len(sums) / 2:
-        return Estimate(value=value, reason="it rests on a single question family, so it has no interval")
+        return Estimate(
+            value=value, reason="the value depends on a single question family, so it has no interval"
+        )
     if np.ptp(resampled) < 1e-12:
         return Estimate(value=value, reason=NO_SPREAD)
     below, above = _reach(whole, resampled, left_out)

@@ -1,4 +1,4 @@
-"""A corpus of traces and annotations that are held in memory."""
+"""A corpus that keeps its traces and annotations in memory."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
@@ -13,7 +13,7 @@ _Item = TypeVar("_Item")
 
 
 class ListCorpus(Corpus):
-    """`raters` holds each rater's valid annotations, one a trace."""
+    """`raters` maps each rater's name to its valid annotations, at most one for each trace."""
 
     def __init__(self, traces: Iterable[Trace], raters: Mapping[str, Sequence[Annotation]]) -> None:
         self._traces = {trace.id: trace for trace in traces}

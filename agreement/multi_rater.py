@@ -60,7 +60,7 @@ def agree_many(
 
 
 def panel_tally(trace: Trace, annotations: Sequence[Annotation], family: str) -> Tally:
-    """Characters by the ratings that they got. A rater who marked no path does not rate the path."""
+    """Counts characters by the ratings that they got. A rater with no path does not rate the path."""
     labels: Cells = defaultdict(float)
     path: Cells = defaultdict(float)
     labellers = [i for i, own in enumerate(annotations) if "labels" in own.layers]

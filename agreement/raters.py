@@ -50,8 +50,8 @@ def open_raters(corpus: Corpus, names: Sequence[str]) -> list[RaterReader]:
     if not shared_ids(raters):
         counts = ", ".join(f"{rater.name} has {len(rater.ids):,}" for rater in raters)
         raise InputError(
-            f"No trace has a valid annotation from two of these raters ({counts}). "
-            "Judge or label the same traces first; `cotgold status` shows who has what."
+            f"No trace has a valid annotation from two of these raters ({counts}). Judge or label the same "
+            "traces first. `cotgold status` shows how many each rater has."
         )
     return raters
 

@@ -13,7 +13,7 @@ from schemas.taxonomy import SepMode
 
 
 class Scope(Record):
-    """What one figure rests on. Lengths are characters of reasoning."""
+    """The traces that one figure is based on. Lengths are characters of reasoning."""
 
     traces: int
     questions: int
@@ -33,7 +33,7 @@ class Figures(Record):
     label_ac1: Estimate
     label_agreement: Estimate
     aligned_label_kappa: Estimate
-    """On the nodes that both cut alike, so it is too high."""
+    """Uses only the nodes that both raters split in the same way, so it is too high."""
     aligned_share: Estimate
     sublabel_kappa: Estimate
     """On the text to which both gave a sub-label."""
@@ -119,21 +119,21 @@ class TraceScore(Record):
 
 
 class Evidence(Record):
-    """Which traces a result rests on, and what a reader must know about them."""
+    """Which traces a result is based on, and what a reader must know about them."""
 
     basis: Basis | None
-    """How the people behind the headline worked; null where no trace is fit for it."""
+    """How the labels behind the main figures were made; null if no trace can be used."""
     traces: int
     questions: int
     families: int
     left_out: dict[str, int]
-    """Counts of the traces that are not in the headline, by reason."""
+    """Counts of the traces that are not in the main figures, by reason."""
     notes: tuple[str, ...]
     resampling: Resampling
 
 
 class Agreement(Summarised, Evidence):
-    """Two raters. Unless named otherwise, figures weigh questions equally, on the headline's traces."""
+    """The agreement of two raters. The main figures give each question the same weight."""
 
     a: str
     b: str
@@ -145,11 +145,11 @@ class Agreement(Summarised, Evidence):
     pooled_traces: int
     """Every trace that may be compared, whatever its condition and however it was chosen."""
     unanswered: int
-    """The headline's traces that a judge did not deliver, which count against it."""
+    """How many of the main figures' traces a judge failed on or skipped. They count as disagreement."""
     sep_modes: tuple[SepMode, ...]
     figures: Figures
     pooled: Figures
-    """The headline's traces again, with each character or item weighing the same."""
+    """The main figures again, with the same weight for each character or item."""
     labels: tuple[Retrieval, ...]
     sublabels: tuple[Retrieval, ...]
     links: tuple[Retrieval, ...]
@@ -159,7 +159,7 @@ class Agreement(Summarised, Evidence):
     by_model: tuple[Subgroup, ...]
     by_length: tuple[Subgroup, ...]
     by_condition: tuple[Subgroup, ...]
-    """All `pooled_traces`, with blind, assisted and picked ones apart."""
+    """All `pooled_traces`, with blind, assisted and picked traces in separate groups."""
     anchoring: Anchoring | None
     core: Contrast | None = None
     """On traces that two people labelled blind: judge against people (first) minus people (second)."""
@@ -217,7 +217,7 @@ CheckKind = Literal["baseline", "threshold"]
 
 
 class GateCheck(Record):
-    """One condition of the gate."""
+    """One condition that the judge must meet."""
 
     figure: str
     kind: CheckKind
@@ -238,7 +238,7 @@ class TraceChange(Record):
 
 
 class Entrant(Record):
-    """A judge in a validation, and what its work on the scored traces took."""
+    """A judge in a validation, and what it used to judge the scored traces."""
 
     name: str
     unanswered: int
@@ -269,7 +269,7 @@ class Validation(Summarised, Evidence):
     worsened: tuple[TraceChange, ...]
     repeatability: Repeatability | None = None
     test_looks: int | None = None
-    """How often this workspace has looked at the test split, this time included."""
+    """How often this workspace has used the test split, this time included."""
 
     _shown: ClassVar = ("outcome", "better", "primary", "gold", "split", "basis", "traces")
     _table: ClassVar = "figures"

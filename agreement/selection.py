@@ -1,9 +1,9 @@
-"""Decides which traces count. Each use has its own policy, and all of them stand here.
+"""Decides which traces count. Each use has its own policy, and all the policies are in this file.
 
 | Use | Policy |
 |---|---|
 | any comparison of raters | `comparable` |
-| a headline figure | `for_headline` |
+| a main figure | `for_headline` |
 | a judge's score: `validate`, the judges' leaderboard, a dataset's card | `for_scoring`, `against_gold` |
 | the human ceiling | `for_ceiling`, `for_core` |
 | making gold | `for_gold` |
@@ -45,7 +45,7 @@ NOT_BLIND: dict[Basis, str] = {
 @dataclass(frozen=True)
 class Chosen:
     tallies: list[Tally]
-    """Those of the headline."""
+    """The tallies of the main figures."""
     comparable: list[Tally]
     left_out: Counter[str]
 
@@ -112,7 +112,7 @@ def for_headline(
 
 
 def for_scoring(gold: Sequence[Pair], families: Mapping[str, str], *, assisted: bool = False) -> Chosen:
-    """The gold that any judge may be scored on: that of the strongest basis, as for any headline.
+    """The gold that any judge may be scored on: that of the strongest basis, as for any main figure.
 
     Assisted gold counts only when asked for, and then gold of every basis counts.
     """
@@ -138,7 +138,7 @@ def against_gold(
 
 
 def _scoring_bases(gold: Iterable[Pair], assisted: bool) -> Collection[Basis]:
-    """They depend on the gold alone, so that every judge is scored on the same basis."""
+    """The bases depend only on the gold, so that every judge is scored on the same basis."""
     if assisted:
         return BASES
     usable = (standing(annotation) for _, annotation in gold if not reason_to_leave_out(annotation))
@@ -150,7 +150,7 @@ def _strongest(bases: Iterable[Basis]) -> list[Basis]:
 
 
 def delivered(gold: Iterable[Annotation], judged: Mapping[str, Annotation]) -> dict[str, Annotation]:
-    """The judge's annotations of the gold, without any that lacks a layer or scheme that it gives elsewhere.
+    """The judge's annotations of the gold, except those that lack a layer or scheme that it gives elsewhere.
 
     Only shared layers are compared, so a judge could otherwise choose the traces that it is scored on.
     """
@@ -167,9 +167,9 @@ def delivered(gold: Iterable[Annotation], judged: Mapping[str, Annotation]) -> d
 
 
 def for_ceiling(annotations: Iterable[Annotation]) -> list[Annotation]:
-    """Of people's independent annotations of one trace, those of the strongest basis that two of them reach.
+    """People's independent annotations of one trace, down to the strongest basis that gives two of them.
 
-    Of more than five, five are drawn. They keep their order.
+    If there are more than five, five are drawn at random. They keep their order.
     """
     people = [(BASES.index(standing(own).basis), own) for own in annotations if is_independent(own)]
     if len(people) < 2:
@@ -254,7 +254,7 @@ def for_training(
 
 
 def reason_not_to_compress(trace: Trace, annotation: Annotation) -> str | None:
-    """Why a trace's SEP and reply are no example to train a model on."""
+    """Why a trace's SEP and reply should not be used to train a model."""
     metrics, end = measure(trace, annotation), [annotation.nodes[i].answer for i in annotation.path[-1:]]
     faults = {
         "summarised by the provider": trace.summarised,

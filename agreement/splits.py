@@ -77,7 +77,7 @@ def list_families(corpus: WritableCorpus, question_ids: Sequence[str] = ()) -> l
 
 
 def remember_splits(corpus: WritableCorpus, splits: Mapping[str, Split]) -> list[str]:
-    """Take over a release's splits. Returns the question ids that keep another split, fixed here before."""
+    """Adopt a release's splits. Returns the ids of the questions that already have another split here."""
     with corpus.lock("splits"):
         known = dict(corpus.memory(_SPLITS).items())
         corpus.memory(_SPLITS).put_many({q: split for q, split in splits.items() if q not in known})
@@ -95,13 +95,13 @@ def inherit_splits(corpus: WritableCorpus, arriving: Mapping[str, str]) -> None:
 
 
 def remember_families(corpus: WritableCorpus, families: Mapping[str, str]) -> None:
-    """Take over a release's families. What the user has overruled here stays."""
+    """Adopt a release's families, except where the user has set a question's family here."""
     given = dict(corpus.memory(_GIVEN).items())
     corpus.memory(_GIVEN).put_many({q: family for q, family in families.items() if q not in given})
 
 
 def join_questions(corpus: WritableCorpus, question_ids: Sequence[str]) -> None:
-    """Overrule the text: make one family of these questions' families."""
+    """Merge the families of these questions, whatever their texts."""
     families = _families_with(corpus, question_ids)
     if len(set(question_ids)) < 2:
         raise InputError("Name at least two question ids to join.")
@@ -111,11 +111,11 @@ def join_questions(corpus: WritableCorpus, question_ids: Sequence[str]) -> None:
 
 
 def separate_questions(corpus: WritableCorpus, question_ids: Sequence[str]) -> None:
-    """Overrule the text: make each of these questions a family of its own."""
+    """Give each of these questions its own family, whatever its text."""
     families = _families_with(corpus, question_ids)
     grouped, leaving = members(families), set(question_ids)
     given = {question: question for question in leaving}
-    # Those who stay are fixed too, or the text would make them follow.
+    # Fix the family of the other questions too. Otherwise they would follow their copies.
     for name in {families[question] for question in leaving} | (leaving & grouped.keys()):
         staying = [question for question in grouped[name] if question not in leaving]
         given |= dict.fromkeys(staying, min(staying, default=name))

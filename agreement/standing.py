@@ -1,4 +1,4 @@
-"""What a pair of annotations is evidence of: how the people worked, and how the trace was chosen."""
+"""How people made an annotation (blind or assisted), and how its trace was chosen."""
 
 from typing import Literal, NamedTuple, get_args
 
@@ -14,9 +14,9 @@ BASES: tuple[Basis, ...] = get_args(Basis)
 class Standing(NamedTuple):
     basis: Basis
     choice: Literal["random", "listed", "suspicious"]
-    """Labels with no record of a choice count as `random`: they are all that there is."""
+    """Labels with no record of a choice count as `random`, because they are not a selection."""
     weight: float | None
-    """The share of its question that the trace stands for, over its chance of being drawn."""
+    """The trace's share of its question's traces, divided by its chance of being drawn."""
     seeded_by: frozenset[str]
     """The names and fingerprints of the judges whose pre-labels were shown."""
 

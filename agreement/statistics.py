@@ -16,7 +16,7 @@ _COEFFICIENT = (-1.0, 1.0)
 
 _ABSENT = {
     "labels": "no trace has labels from both raters",
-    "aligned": "no labelled node was cut alike by both raters",
+    "aligned": "the raters have no labelled node with the same boundaries",
     "alignment": "no trace has labelled nodes from both raters",
     "sublabels": "no text has a sub-label from both raters",
     "boundaries": "there are no boundaries to compare",
@@ -31,7 +31,7 @@ _ABSENT = {
     "r": "no trace has an SEP and nodes from both raters",
     "r_text": "no trace has an SEP from both raters",
 }
-_ONE_CATEGORY = "the first rater used one category only, so agreement cannot be told from chance"
+_ONE_CATEGORY = "the first rater used one category only, so agreement cannot be separated from chance"
 
 
 class FigureDefinition(NamedTuple):

@@ -56,9 +56,12 @@ def summarise(
     )
     modes = sorted({mode for tally in tallies for mode in tally.sep_modes})
     if len(modes) > 1:
-        notes = (*notes, "The raters use different SEP modes, so their paths and R are not meant to agree.")
+        notes = (*notes, "The raters use different SEP modes, so their paths and R are expected to differ.")
     if unanswered := sum(not tally.answered for tally in tallies):
-        notes = (*notes, f"{b} failed on or skipped {unanswered:,} of the traces, which count against it.")
+        notes = (
+            *notes,
+            f"{b} failed on or skipped {unanswered:,} of the traces. They count as disagreement.",
+        )
     return Agreement(
         a=a,
         b=b,
@@ -209,9 +212,9 @@ def _retrieval(matches: _Matches, resampling: Resampling) -> tuple[Retrieval, ..
     for name, (table, _) in matches.items():
         hits, wanted, found = table.T
         for figure, total, absent in (
-            ("precision", found, "the second rater never gave it"),
-            ("recall", wanted, "the first rater never gave it"),
-            ("f1", (wanted + found) / 2, "neither rater gave it"),
+            ("precision", found, "the second rater never used it"),
+            ("recall", wanted, "the first rater never used it"),
+            ("f1", (wanted + found) / 2, "neither rater used it"),
         ):
             measures[name, figure] = Measure(np.column_stack([hits, total]), ratio, absent, (0, 1))
     estimates = estimate_all(measures, resampling)

@@ -23,6 +23,12 @@ _SHORT = (
     "r_mean_error",
 )
 _INTERVAL = "95% interval"
+# Programs read these keys of `left_out` from the JSON, so they are reworded only where they are printed.
+_PRINTED_AS = {
+    "picked as suspicious": "picked as uncertain, not drawn at random",
+    "labelled by no person": "with silver labels only",
+    "adjudicated in sight of the other person's labels": "where an adjudicator saw the other person's labels",
+}
 
 
 @dataclass
@@ -64,8 +70,16 @@ def number(value: float, signed: bool = False, digits: int = 3) -> str:
     return f"{value:{'+' if signed else ''}z.{digits}f}"
 
 
+def quoted(estimate: Estimate, signed: bool = False) -> str:
+    """The value and its interval, for use in a sentence."""
+    value, low, high = (
+        x if x is None else number(x, signed) for x in (estimate.value, estimate.low, estimate.high)
+    )
+    return f"{value} (95% interval {low} to {high})" if low else f"{value}"
+
+
 def coverage(result: Evidence) -> str:
-    """One sentence on what the headline rests on."""
+    """One sentence that counts the traces behind the main figures."""
     basis = f" ({BASIS_TITLES[result.basis]})" if result.basis else ""
     families = counted(result.families, "family", "families")
     return (
@@ -78,24 +92,36 @@ def remarks(result: Evidence) -> list[str]:
 
 
 def left_out_lines(left_out: Mapping[str, int]) -> list[str]:
-    return [f"Left out: {counted(n, 'trace')} {reason}." for reason, n in left_out.items()]
+    return [
+        f"Left out: {counted(n, 'trace')} {_PRINTED_AS.get(reason, reason)}."
+        for reason, n in left_out.items()
+    ]
 
 
 def agreement_tables(result: Agreement, details: bool) -> list[TextTable]:
     tables = [_figures(result, list(FIGURES) if details else _SHORT)]
     if result.pooled_traces != result.traces:
-        table = _groups("By condition", result.by_condition)
+        conditions = [g.replace(name=g.name.replace("suspicious", "uncertain")) for g in result.by_condition]
+        table = _groups("By condition", conditions)
         label, path = table.value(result.pooled_label_kappa), table.value(result.pooled_path_kappa)
         table.caption = (
-            f"All {result.pooled_traces:,} together, pooled: label kappa {label}, path kappa {path}."
+            f"All {result.pooled_traces:,} traces, pooled: label kappa {label}, path kappa {path}."
         )
         tables.append(table)
     if anchoring := result.anchoring:
         tables.append(_contrast("Anchoring: assisted minus blind", anchoring))
-        tables[-1].rows.append(["Labels kept because shown", "", "", tables[-1].both(anchoring.copy_rate)])
-        tables[-1].caption = "The last row holds when the pre-labels were those of a rater compared here."
+        tables[-1].rows.append(["Share of labels copied", "", "", tables[-1].both(anchoring.copy_rate)])
+        tables[-1].caption = (
+            "A positive difference suggests that people kept pre-labels that they would not have chosen. "
+            "The last row estimates the share of such labels. It is valid only if one of these two raters "
+            "made the pre-labels."
+        )
     if result.core:
         tables.append(_contrast("Double-blind core: judge minus people", result.core))
+        tables[-1].caption = (
+            "Two people labelled these traces blind. A negative difference means that the judge agrees "
+            "with people less than they agree with each other."
+        )
     if details:
         tables += [
             _retrieval("Labels", result.labels),
@@ -135,7 +161,8 @@ def validation_tables(result: Validation) -> list[TextTable]:
         table = TextTable(f"{title}: {counted(len(changes), 'trace')}", ["Trace", "Judge", "Baseline"])
         table.rows += [[c.trace_id, number(c.judge), number(c.baseline)] for c in changes[:5]]
         table.caption = (
-            f"The share of text on which each agrees with {_reference(result)}, largest change first."
+            f"Each number is the share of the text that agrees with {_reference(result)}. The largest "
+            "changes come first."
         )
         tables.append(table)
     if repeated := result.repeatability:
@@ -176,8 +203,8 @@ def _figures(result: Agreement, names: Sequence[str]) -> TextTable:
     name = "label_kappa" if result.figures.scopes["label_kappa"].traces else "path_kappa"
     equal, by_text = (figures.scopes[name].effective_families for figures in (result.figures, result.pooled))
     table.caption = (
-        f"Value weighs questions equally (effective families: {equal:,.0f}). Pooled weighs every "
-        f"character or item equally ({by_text:,.0f}). Lengths are in characters."
+        f"Value gives each question the same weight (effective sample size: {equal:,.0f} families). Pooled "
+        f"gives each character or item the same weight ({by_text:,.0f} families). Lengths are in characters."
     )
     return table
 

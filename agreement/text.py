@@ -1,10 +1,29 @@
 """The results of `agree` and `validate` in sentences, and as Markdown."""
 
 from agreement.records import Agreement, Panel, Validation
-from agreement.tables import TextTable, agreement_tables, coverage, panel_tables, remarks, validation_tables
+from agreement.tables import (
+    TextTable,
+    agreement_tables,
+    coverage,
+    panel_tables,
+    quoted,
+    remarks,
+    validation_tables,
+)
 from schemas.markdown import bullets, escape, markdown_table
 
 VERDICTS = {"pass": "PASS", "fail": "FAIL", "undecided": "CANNOT TELL"}
+
+
+def answer(result: Agreement | Panel | Validation) -> str:
+    """The main result, for the first line of the output. It is empty if there is no figure."""
+    if isinstance(result, Validation):
+        return " ".join([f"{VERDICTS[result.outcome]}.", *findings(result)])
+    if isinstance(result, Panel):
+        main = {"Label alpha": result.label_alpha, "Path alpha": result.path_alpha}
+    else:
+        main = {"Label kappa": result.label_kappa, "Path kappa": result.path_kappa}
+    return " ".join(f"{title} is {quoted(own)}." for title, own in main.items() if own.value is not None)
 
 
 def subject(result: Agreement | Panel | Validation) -> str:
@@ -28,12 +47,12 @@ def tables_of(result: Agreement | Panel | Validation, details: bool = False) -> 
 def findings(result: Validation) -> list[str]:
     found = [check.statement for check in result.checks]
     if result.repeatability and not result.traces:
-        found.append("There is no gold to gate on.")
+        found.append("There is no gold to score the judge against.")
     open_checks = [check for check in result.checks if check.outcome == "undecided"]
     if result.outcome == "undecided" and open_checks and all(check.more_traces for check in open_checks):
         more = max(check.more_traces or 0 for check in open_checks)
         kind = "labelled" if result.basis == "silver" else "gold"
-        found.append(f"It would take about {more:,} more {kind} traces in this split to settle it.")
+        found.append(f"To decide, you need about {more:,} more {kind} traces in this split.")
     return found
 
 

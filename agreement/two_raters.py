@@ -66,7 +66,7 @@ class PairScorer:
         return self._without_replaced_seeds(result.replace(core=core), machines[0].name, tallies)
 
     def _without_replaced_seeds(self, result: Agreement, name: str, tallies: Sequence[Tally]) -> Agreement:
-        """People cannot have copied labels that the judge made later, so those would hide the anchoring."""
+        """Leave out traces whose pre-labels the judge has since replaced. They would hide the anchoring."""
         if not result.anchoring or not (info := self._corpus.rater(name).judge):
             return result
 
@@ -89,10 +89,15 @@ def _notes(raters: Sequence[RaterReader], include_trained: bool, met_trained: bo
     if first.name == second.name:
         yield "A rater is compared with itself. For a judge's fresh runs, use `cotgold validate --repeats`."
     elif GOLD in (first.name, second.name) and first.kind == second.kind:
-        yield "Gold is made from people's labels, so a person's agreement with it is partly with themselves."
+        yield (
+            "Gold is made from people's labels. If it includes this person's own, the agreement is too high."
+        )
     if first.kind != "human" and second.kind == "human":
         yield f"{first.name} is taken as the reference. Name {second.name} first to score {first.name}."
     if include_trained:
-        yield "Questions that a judge was trained on are included, which flatters it."
+        yield "Questions that a judge was trained on are included, so its figures are probably too high."
     if met_trained:
-        yield "--include-trained would keep the questions that a judge was trained on, and flatter it."
+        yield (
+            "Questions that a judge was trained on are left out, because they would make its figures too "
+            "high. --include-trained keeps them."
+        )

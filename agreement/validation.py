@@ -1,4 +1,4 @@
-"""Runs or reuses a judge and its baseline on gold traces, and gates on the difference."""
+"""Runs or reuses a judge and its baseline on gold traces, and checks the difference."""
 
 import secrets
 from collections import Counter
@@ -94,7 +94,7 @@ def validate(
     limit: int | None = None,
     dry_run: bool = False,
 ) -> Validation | ValidationCost:
-    """Gate a judge against gold.
+    """Check a judge against gold.
 
     `judge` and `baseline` are raters' names, or anything that `load_judge` takes. With no baseline and no
     thresholds, the baseline is `local`. `gold` is a rater's name, a release or a part of the open set.
@@ -107,7 +107,8 @@ def validate(
         entry = _up_to_date(corpus, entry)
     if repeats and entry.judge is None:
         raise InputError(
-            f"--repeats must run {judge} again. Name the judge by its TOML file or openai:MODEL."
+            f"--repeats has to run {judge} again, but only its results are stored. Name the judge by its "
+            "TOML file or as openai:MODEL."
         )
     if repeats and gold == GOLD and not (baseline or gate.thresholds or corpus.gold().annotations):
         sample, traces = _without_gold(corpus, split, limit or _REPEATED_TRACES)
@@ -137,7 +138,7 @@ def validate(
 
 
 def _find(corpus: WritableCorpus, spec: str) -> _Entry:
-    """A judge that is named by its settings is stored under a name that those settings alone hold."""
+    """The stored rater of this name, or else the judge that `spec` describes."""
     raters = {rater.name: rater for rater in corpus.raters()}
     if held := raters.get(spec):
         return _Entry(spec, spec, held.judge, _embedded_again(corpus, spec, held.judge))
@@ -145,6 +146,7 @@ def _find(corpus: WritableCorpus, spec: str) -> _Entry:
 
 
 def _load(corpus: WritableCorpus, spec: str) -> _Entry:
+    """The judge that `spec` describes, under a name that no judge with other settings has."""
     raters = {rater.name: rater for rater in corpus.raters()}
     try:
         judge = load_judge(spec, corpus)
@@ -159,7 +161,7 @@ def _load(corpus: WritableCorpus, spec: str) -> _Entry:
 
 
 def _embedded_again(corpus: WritableCorpus, name: str, info: JudgeInfo | None) -> Judge | None:
-    """The embedded judge behind a stored name, if it is unchanged. An LLM's settings are not stored whole."""
+    """The embedded judge with this stored name, if it is unchanged. An LLM judge cannot be rebuilt."""
     if info is None or info.backend != "local":
         return None
     for spec in (name, LOCAL):
@@ -170,7 +172,7 @@ def _embedded_again(corpus: WritableCorpus, name: str, info: JudgeInfo | None) -
 
 
 def _up_to_date(corpus: WritableCorpus, entry: _Entry) -> _Entry:
-    """For stored work of an embedded judge that an upgrade has changed, the judge as it is now."""
+    """The current version of the entry's embedded judge, if an upgrade has changed it."""
     if entry.judge is None and entry.info and entry.info.backend == "local":
         with suppress(InputError):
             if (now := _load(corpus, entry.spec)).info and supersedes(now.info, entry.info):
@@ -179,7 +181,7 @@ def _up_to_date(corpus: WritableCorpus, entry: _Entry) -> _Entry:
 
 
 def _covering(corpus: WritableCorpus, entry: _Entry, traces: Sequence[Trace]) -> _Entry:
-    """An earlier version's stored work serves only where it covers the traces."""
+    """Use an earlier version's stored results only if they cover all the traces."""
     tried = {*corpus.annotated_ids(entry.name), *corpus.failed(entry.name)}
     return entry if all(trace.id in tried for trace in traces) else _up_to_date(corpus, entry)
 
@@ -272,7 +274,7 @@ def _from_release(
         return [each.name for each in entries], [each.info.fingerprint for each in entries if each.info]
 
     avoided = marks(entry, base) if base else marks(entry)
-    # Where only the baseline's labels are left, they can still serve a threshold.
+    # If only the baseline's labels are left, they can still be used to check a threshold.
     rows = list(release.reference(*(avoided if release.has_reference(*avoided) else marks(entry))))
     families = {trace.question_id: family for trace, _, family, _ in rows}
     splits = {trace.question_id: split for trace, _, _, split in rows}
@@ -287,7 +289,8 @@ def _store_traces(
     for trace in traces:
         if (own := held.get(trace.id)) and (own.question, own.reasoning) != (trace.question, trace.reasoning):
             raise InputError(
-                f"Trace {trace.id!r} of {source} has another text in this workspace. Use a new --workspace."
+                f"Trace {trace.id!r} of {source} is already in this workspace, with a different text. Use a "
+                "new --workspace."
             )
     new = [trace for trace in traces if trace.id not in held]
     if not dry_run:
@@ -296,7 +299,7 @@ def _store_traces(
 
 
 def added_notes(corpus: Corpus, source: str, new: Collection[str], dry_run: bool = False) -> tuple[str, ...]:
-    """Says that the traces `new` came from `source`, and what that means for a workspace that has others."""
+    """A note that the traces `new` came from `source`, with a warning if the workspace has others."""
     if not new:
         return ()
     verb = "Without --dry-run, this adds" if dry_run else "Added"
@@ -304,8 +307,8 @@ def added_notes(corpus: Corpus, source: str, new: Collection[str], dry_run: bool
     if all(head.id in ids for head in corpus.heads()):
         return (said,)
     return (
-        f"{said} They then count in its leaderboards, audits and releases like your own. "
-        "Another --workspace keeps them apart.",
+        f"{said} They then count in its leaderboards, audits and releases, like your own traces. To keep "
+        "them separate, use another --workspace.",
     )
 
 
@@ -317,8 +320,8 @@ def _is_fit_baseline(local: _Entry, entry: _Entry, sample: GoldSample) -> bool:
 def _refuse_own_labels(sample: GoldSample, entry: _Entry, base: _Entry | None) -> None:
     if entry.name == sample.source or entry.made(sample):
         raise InputError(
-            f"{entry.name} made the labels of {sample.source}, and cannot be its own gold. "
-            "Name another --gold, or use --repeats."
+            f"{entry.name} made the labels of {sample.source}, so it cannot be scored against them. Name "
+            "another --gold, or use --repeats to compare the judge with itself."
         )
     if base and base.made(sample):
         raise InputError(
@@ -328,26 +331,32 @@ def _refuse_own_labels(sample: GoldSample, entry: _Entry, base: _Entry | None) -
 
 
 def _untested_notes(entry: _Entry, base: _Entry | None) -> Iterator[str]:
-    """The two ways in which an edited prompt can pass without having been compared."""
+    """Warnings for the two ways in which an edited prompt can pass without being tested."""
     if base and base.is_same(entry.name, entry.info):
         yield (
-            "The judge and the baseline are the same, so this tests no change. "
-            "If you edited a prompt in place, give --baseline the name that its earlier form is stored under."
+            "The judge and the baseline are the same, so this tests no change. If you edited a prompt "
+            "file, set --baseline to the name that the judge had before the edit. `cotgold status` lists "
+            "the names."
         )
     if entry.info and entry.info.backend != "local" and entry.judge is None:
-        yield f"These are {entry.name}'s stored results. To test prompts edited since, name its TOML file."
+        yield (
+            f"These are {entry.name}'s stored results. If you have edited its prompts, name its TOML file "
+            "to run it again."
+        )
 
 
 def _usable(sample: GoldSample, assisted: bool) -> GoldSample:
     sample = usable_gold(sample, assisted)
     if shown := sample.left_out[NOT_BLIND["assisted"]]:
-        remedy = "--assisted would use it, though it favours the judge that seeded it."
+        remedy = "Add --assisted to use that gold, but it favours the judge that made the pre-labels."
         if not sample.pairs:
             raise InputError(
                 f"All the usable gold of the {sample.split} split ({counted(shown, 'trace')}) was made from "
-                f"pre-labels. Have some traces labelled blind; {remedy}"
+                f"pre-labels. Have some traces labelled blind. {remedy}"
             )
-        sample = replace(sample, notes=(*sample.notes, f"Some gold was made from pre-labels. {remedy}"))
+        sample = replace(
+            sample, notes=(*sample.notes, f"Gold that was made from pre-labels is left out. {remedy}")
+        )
     return sample
 
 
@@ -355,8 +364,8 @@ def _run(corpus: WritableCorpus, runner: JudgeRunner, entry: _Entry, traces: Seq
     ids = {trace.id for trace in traces}
     if entry.judge and ids and (deferred := runner.run(NamedJudge(entry.judge, entry.name), ids)):
         raise InputError(
-            f"{entry.name} has yet to judge {counted(deferred, 'gold trace')}. "
-            "Finish them with `cotgold judge`, and validate again."
+            f"{entry.name} has not yet judged {counted(deferred, 'gold trace')}. Finish them with `cotgold "
+            "judge`, and validate again."
         )
     failures = {i: usage for i, usage in corpus.failed(entry.name).items() if i in ids}
     return Run(entry.name, {a.trace_id: a for a in corpus.annotations(entry.name, ids)}, failures)
@@ -393,7 +402,7 @@ def _run_afresh(corpus: WritableCorpus, runner: JudgeRunner, entry: _Entry, trac
 
 
 def _record_look(corpus: WritableCorpus, result: Validation, entry: _Entry) -> Validation:
-    """Looks are counted across gold sources, since a release and its workspace share their questions."""
+    """Record a use of the test split. All gold sources share one count, as they can share questions."""
     with corpus.lock("the looks at the test split"):
         memory = corpus.memory(_LOOKS)
         earlier = [look for _, look in memory.items()]
@@ -406,8 +415,11 @@ def _record_look(corpus: WritableCorpus, result: Validation, entry: _Entry) -> V
             "outcome": result.outcome,
         }
         memory.put(f"{len(earlier) + 1:08}", look)
-    note = f"This is look {len(earlier) + 1} at the test split from this workspace, and it is recorded."
+    note = f"This is use {len(earlier) + 1} of the test split in this workspace. Each use is recorded."
     if earlier:
         last = ", ".join(f"{look['judge']} on {look['time'][:10]}" for look in earlier[-3:])
-        note += f" Before it: {last}. Each judge chosen by such a look flatters the next."
+        note += (
+            f" Earlier uses include: {last}. If you choose a judge by its test score, that score is too "
+            "high. Compare judges on the dev split."
+        )
     return result.replace(notes=(note, *result.notes), test_looks=len(earlier) + 1)

@@ -16,7 +16,7 @@ class PlannedRun(Record):
 
     name: str
     traces: int
-    """Those that it has yet to judge."""
+    """The traces that it has not yet judged."""
     usage: Usage | None
     """An estimate; null for a judge that makes no calls."""
 
@@ -27,7 +27,7 @@ class ValidationCost(Summarised, Record):
     traces: int
     runs: tuple[PlannedRun, ...]
     usage: Usage
-    """Of all runs. Its cost is null unless every judge that would make calls has prices."""
+    """The total of all runs. Its cost is null unless every judge that would make calls has prices."""
     notes: tuple[str, ...]
 
     _shown: ClassVar = ("gold", "split", "traces", "usage")
@@ -35,7 +35,7 @@ class ValidationCost(Summarised, Record):
 
 
 def plan_run(corpus: Corpus, judge: Judge | None, name: str, traces: Sequence[Trace]) -> PlannedRun:
-    """`judge` is None for stored results that cannot be added to."""
+    """`judge` is None for a rater that has stored results but cannot be run."""
     from judger.llm.estimate import forecast
     from judger.llm.judge import LlmJudge
 

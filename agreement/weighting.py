@@ -1,4 +1,4 @@
-"""Weighs tallies and sums them into one table a question family."""
+"""Weighs tallies and sums them into one table for each question family."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from schemas.estimate import effective_size
 class Table(NamedTuple):
     cells: list[Any]
     counts: Array
-    """One row a family, one column a cell."""
+    """One row for each family, and one column for each cell."""
 
     def columns(self, *names: Any) -> Array:
         zeros = np.zeros(len(self.counts))

@@ -35,20 +35,23 @@ ResamplesOption = Annotated[
         min=0,
         max=100_000,
         metavar="N",
-        help="Resamples behind each interval; 0 for no intervals.",
+        help="How many resamples each interval uses. 0 turns the intervals off.",
         rich_help_panel=_INTERVALS,
     ),
 ]
 SeedOption = Annotated[
-    int, typer.Option(min=0, metavar="N", help="The seed of the resampling.", rich_help_panel=_INTERVALS)
+    int,
+    typer.Option(min=0, metavar="N", help="The random seed of the resampling.", rich_help_panel=_INTERVALS),
 ]
 
 
 @commands.command()
 def agree(
     context: typer.Context,
-    a: Annotated[str, typer.Argument(metavar="A", help="The reference: a rater's name, or `gold`.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="The rater to compare with it.")],
+    a: Annotated[
+        str, typer.Argument(metavar="A", help="The rater that is taken as correct: a name, or `gold`.")
+    ],
+    b: Annotated[str, typer.Argument(metavar="B", help="The rater to compare with A.")],
     more: Annotated[
         list[str] | None, typer.Argument(metavar="C", help="More raters, for Krippendorff's alpha.")
     ] = None,
@@ -56,7 +59,7 @@ def agree(
         bool,
         typer.Option(
             "--details",
-            help="Print every figure, by label, kind, domain, model and length.",
+            help="Print every figure, and tables by label, link, domain, model and length.",
             rich_help_panel=_OUTPUT,
         ),
     ] = False,
@@ -64,7 +67,7 @@ def agree(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Also write a page with the confusion matrix and the worst traces.",
+            help="Also write a web page with the confusion matrix and the traces that differ most.",
             rich_help_panel=_OUTPUT,
         ),
     ] = None,
@@ -72,18 +75,22 @@ def agree(
         bool,
         typer.Option(
             "--licensed-only",
-            help="Keep the text of traces without a licence off the page.",
+            help="On the page, hide the text of traces that have no licence.",
             rich_help_panel=_OUTPUT,
         ),
     ] = False,
     include_trained: Annotated[
-        bool, typer.Option("--include-trained", help="Keep the questions that a judge was trained on.")
+        bool,
+        typer.Option(
+            "--include-trained",
+            help="Also count questions that a judge was trained on. Its figures will be too high.",
+        ),
     ] = False,
     all_pairs: Annotated[
         bool,
         typer.Option(
             "--all-pairs",
-            help="Of over 10 raters, list every pair, not only those with A.",
+            help="With over 10 raters, list every pair. Default: only the pairs with A.",
             rich_help_panel=_OUTPUT,
         ),
     ] = False,
@@ -102,7 +109,7 @@ def agree(
 
     format = chosen_format(format, as_json)
     if more and (html or details):
-        raise InputError("--html and --details compare two raters. Name two.")
+        raise InputError("--html and --details work only for two raters. Name exactly two.")
     with opened(workspace) as space:
         result = space.agree(a, b, *more or (), **options(context, "details", "format"))
     if html == STANDARD_OUTPUT:
@@ -122,7 +129,7 @@ def validate(
         str,
         typer.Argument(
             metavar="NAME",
-            help="A stored rater's name, or a judge to run: `local`, `openai:MODEL` or a TOML file.",
+            help="The judge to check: `local`, `openai:MODEL`, a TOML file or a stored rater's name.",
         ),
     ],
     baseline: Annotated[
@@ -137,26 +144,31 @@ def validate(
         str,
         typer.Option(
             metavar="SOURCE",
-            help="A rater's name, `open:eval`, a release folder, or OWNER/NAME@VERSION on the Hub.",
+            help="The labels to score against: a rater's name, `open:eval`, a release folder, or "
+            "OWNER/NAME@VERSION on the Hugging Face Hub.",
             rich_help_panel=_GOLD,
         ),
     ] = "gold",
     split: Annotated[
         Literal["dev", "test", "all"],
-        typer.Option(help="Each look at the test split is recorded.", rich_help_panel=_GOLD),
+        typer.Option(
+            help="The questions to use. Each use of the test split is recorded.", rich_help_panel=_GOLD
+        ),
     ] = "dev",
     assisted: Annotated[
         bool,
         typer.Option(
-            "--assisted", help="Also use gold that people made from pre-labels.", rich_help_panel=_GOLD
+            "--assisted",
+            help="Also use gold that people made from pre-labels. It favours the judge that made them.",
+            rich_help_panel=_GOLD,
         ),
     ] = False,
     primary: Annotated[
         str,
         typer.Option(
             metavar="FIGURE",
-            help="What the gate compares: mean_kappa, label_kappa, path_kappa, boundary_f1, "
-            "link_f1 or answer_f1.",
+            help="The figure that is compared with the baseline's: mean_kappa, label_kappa, path_kappa, "
+            "boundary_f1, link_f1 or answer_f1.",
             rich_help_panel=_PASS,
         ),
     ] = "mean_kappa",
@@ -164,7 +176,7 @@ def validate(
         float,
         typer.Option(
             metavar="NUMBER",
-            help="How much worse than the baseline is still acceptable.",
+            help="The largest drop from the baseline's figure that still passes.",
             rich_help_panel=_PASS,
         ),
     ] = 0.03,
@@ -173,7 +185,7 @@ def validate(
         typer.Option(
             "--min",
             metavar="FIGURE=VALUE",
-            help="A threshold, such as label_kappa=0.6. Repeatable.",
+            help="A value that a figure must reach, such as label_kappa=0.6. Can be repeated.",
             rich_help_panel=_PASS,
         ),
     ] = None,
@@ -182,7 +194,7 @@ def validate(
         typer.Option(
             min=0,
             metavar="N",
-            help="Run the judge this many more times, past the cache, to compare it with itself.",
+            help="Run the judge N more times, without its cache, to see how well it agrees with itself.",
             rich_help_panel=_RUNS,
         ),
     ] = 0,
@@ -191,12 +203,13 @@ def validate(
         typer.Option(
             min=1,
             metavar="N",
-            help="Use N random traces. Default: all gold, or 30 with no gold.",
+            help="Use only N traces, chosen at random. Default: all gold, or 30 traces if there is no gold.",
             rich_help_panel=_RUNS,
         ),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Estimate the cost, and call nothing.", rich_help_panel=_RUNS)
+        bool,
+        typer.Option("--dry-run", help="Only estimate the cost. No judge is run.", rich_help_panel=_RUNS),
     ] = False,
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print Markdown, for a pull request.", rich_help_panel=_OUTPUT)
@@ -206,7 +219,10 @@ def validate(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Gate a judge against gold. Exit 0: no worse than the baseline; 1: worse; 3: too little evidence."""
+    """Check that a judge agrees with gold at least as well as a baseline judge does.
+
+    The exit code is 0 if the judge passes, 1 if it fails, and 3 if there is too little gold to tell.
+    """
     from cotgold import ValidationCost, render
     from cotgold.cli.agreement_output import print_result
 
@@ -228,19 +244,22 @@ def validate(
 @commands.command()
 def families(
     question_ids: Annotated[
-        list[str] | None, typer.Argument(metavar="QUESTION_ID", help="Only these questions' families.")
+        list[str] | None,
+        typer.Argument(metavar="QUESTION_ID", help="List only the families of these questions."),
     ] = None,
-    join: Annotated[bool, typer.Option("--join", help="Make one family of the questions' families.")] = False,
+    join: Annotated[
+        bool, typer.Option("--join", help="Merge the families of these questions into one.")
+    ] = False,
     separate: Annotated[
-        bool, typer.Option("--separate", help="Make each of the questions a family of its own.")
+        bool, typer.Option("--separate", help="Give each of these questions its own family.")
     ] = False,
     everything: Annotated[
-        bool, typer.Option("--all", help="Also list the families of one question.")
+        bool, typer.Option("--all", help="Also list the questions that have no copies.")
     ] = False,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """List the questions that count as copies of each other, with their splits, or overrule that."""
+    """List the questions that count as copies of each other, or correct that grouping."""
     named = question_ids or []
     with opened(workspace) as space:
         found = space.families(*named, join=join, separate=separate, everything=True)
@@ -248,18 +267,19 @@ def families(
     if as_json:
         print_json({"families": [family.model_dump(mode="json") for family in shown]})
     else:
-        for family in shown:
-            say(family.name)
-            for question in family.questions:
-                say(f"  {question.split:4}  {question.id}  {question.excerpt}")
         questions = counted(sum(len(family.questions) for family in found), "question")
         copies = sum(len(family.questions) > 1 for family in found)
         say(f"{questions} in {counted(len(found), 'family', 'families')}, {copies:,} with copies.")
+        for family in shown:
+            say(f"\nFamily {family.name}")
+            for question in family.questions:
+                say(f"  {question.split:4}  {question.id}  {question.excerpt}")
     for family in found:
         if family.spans_splits:
             note(
-                f"The family {family.name} has questions in both splits, and a split never changes. "
-                "If they are not copies, part them with `cotgold families --separate QUESTION_ID`."
+                f"The family {family.name} has questions in both splits, so its test questions are not used "
+                "as test data. A question never changes its split. If the questions are not copies, run "
+                "`cotgold families --separate QUESTION_ID`."
             )
 
 
@@ -267,16 +287,22 @@ def _print_cost(cost: "ValidationCost", as_json: bool) -> None:
     if as_json:
         print_json(cost.model_dump(mode="json"))
         return
+    say(f"Estimate: {cost.usage}.")
     for run in cost.runs:
         taking = run.usage or "no calls"
         say(f"{run.name}: {run.traces:,} of {counted(cost.traces, 'trace')} to judge; {taking}.")
-    say(f"Estimate: {cost.usage}.")
     for remark in cost.notes:
         note(remark)
     if cost.usage.calls:
         if cost.usage.cost is None:
-            note("For a cost, give [prices] in a judge's TOML file; `cotgold prompts FOLDER` writes one.")
-        note("A reasoning model's thinking comes on top, and can be most of the bill: try --limit 10 first.")
+            note(
+                "To see the cost in money, add [prices] to the judge's TOML file. `cotgold prompts FOLDER` "
+                "writes such a file."
+            )
+        note(
+            "The estimate leaves out a reasoning model's thinking tokens, which can be most of the cost. "
+            "Try --limit 10 first."
+        )
 
 
 def _threshold(text: str) -> tuple[str, float]:
@@ -285,5 +311,5 @@ def _threshold(text: str) -> tuple[str, float]:
         return figure.strip(), float(value)
     except ValueError:
         raise InputError(
-            f"--min {text} is no threshold. Write FIGURE=VALUE, such as label_kappa=0.6."
+            f"--min {text} is not a threshold. Write FIGURE=VALUE, such as label_kappa=0.6."
         ) from None

@@ -3,10 +3,11 @@
 import shutil
 import sys
 import textwrap
+from collections.abc import Sequence
 
 from agreement.records import Agreement, Panel, Validation
-from agreement.tables import remarks
-from agreement.text import VERDICTS, findings, subject, tables_of
+from agreement.tables import left_out_lines, remarks
+from agreement.text import answer, subject, tables_of
 from cotgold.cli.common import note, print_json, print_table, say
 from cotgold.cli.hints import hints
 
@@ -19,20 +20,23 @@ def print_result(result: Agreement | Panel | Validation, as_json: bool, details:
         for remark in remarks(result):
             note(remark)
         return
-    _say_wrapped(subject(result))
+    for line in filter(None, [answer(result), subject(result)]):
+        _say_wrapped(line)
+    # The notes go to standard output, next to the answer, because they change what it means.
+    _say_list(result.notes)
     for table in tables_of(result, details):
         say(f"\n{table.title}" if table.title else "")
         print_table(table.header, table.rows)
         for line in filter(None, [*table.footnotes, table.caption]):
             _say_wrapped(line)
-    # The remarks stand with the figures on standard output, since they change what the figures mean.
-    for i, remark in enumerate(remarks(result)):
-        if i == 0:
-            say()
-        _say_wrapped(f"- {remark}", "  ")
-    if isinstance(result, Validation):
+    _say_list(left_out_lines(result.left_out))
+
+
+def _say_list(items: Sequence[str]) -> None:
+    if items:
         say()
-        _say_wrapped(" ".join([f"{VERDICTS[result.outcome]}.", *findings(result)]))
+    for item in items:
+        _say_wrapped(f"- {item}", "  ")
 
 
 def _say_wrapped(text: str, indent: str = "") -> None:

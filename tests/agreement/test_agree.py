@@ -117,7 +117,7 @@ def test_only_blind_random_work_enters_the_headline(store):
 def test_assisted_labels_alone_are_no_validation(store, cli):
     rate(store, "judge", range(6))
     rate(store, "person", range(6), 0.9, **audit("assisted"))
-    assert "no validation" in cli("agree", "gold", "judge").out
+    assert "do not validate a judge" in cli("agree", "gold", "judge").out
     assert score_judge(store, "judge") is None
 
 
@@ -125,7 +125,7 @@ def test_suspicious_traces_alone_give_no_headline(store, cli):
     rate(store, "judge", range(6))
     rate(store, "person", range(6), 0.7, **audit(method="disagreement"))
     assert agree(store, "person", "judge").label_kappa.value is None
-    assert "blind, suspicious" in cli("agree", "person", "judge").out
+    assert "blind, uncertain" in cli("agree", "person", "judge").out
 
 
 def test_a_planted_anchoring_effect_is_recovered(store, cli):
@@ -213,7 +213,7 @@ def test_schemes_and_sep_modes_are_never_mixed_in_silence(store):
         (["a", "b"], "No trace has"),
         (["a", "gold"], "gold has 0"),
         (["a", "b", "a"], "twice"),
-        (["a", "b", "c", "--details"], "Name two"),
+        (["a", "b", "c", "--details"], "Name exactly two"),
     ],
 )
 def test_mistakes(store, cli, arguments, message):

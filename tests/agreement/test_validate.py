@@ -123,10 +123,12 @@ def test_assisted_gold_takes_a_flag_and_names_its_seeder(store, cli):
     refused = cli("validate", "new", "--baseline", "old")
     assert refused.code == 2 and "--assisted" in refused.err
     out = cli("validate", "new", "--baseline", "old", "--assisted").out
-    assert "old seeded the gold" in out and "no validation" in out
+    assert "old made the pre-labels" in out and "do not validate a judge" in out
 
 
-@pytest.mark.parametrize(("kind", "warning"), [("human", "Nothing records"), ("model", "silver labels")])
+@pytest.mark.parametrize(
+    ("kind", "warning"), [("human", "do not say whether the annotators saw"), ("model", "silver labels")]
+)
 def test_imported_labels_work_with_a_warning(store, cli, kind, warning):
     rate(store, "labels", BOTH, kind=kind, scheme="episodes")
     rate(store, "old", BOTH, 0.5, scheme="episodes")
@@ -149,7 +151,7 @@ def test_markdown_keeps_names_as_text(store, gold, cli):
         (["nobody"], "raters are: old, person"),
         (["old", "--gold", "nobody"], "no rater 'nobody'"),
         (["old", "--gold", "no/folder"], "no/folder@VERSION"),
-        (["old", "--gold", "old"], "its own gold"),
+        (["old", "--gold", "old"], "cannot be scored against them"),
         (["old", "--primary", "r_bias"], "Use one of"),
         (["old", "--margin", "nan"], "margin"),
         (["old", "--min", "0.6"], "FIGURE=VALUE"),
@@ -225,7 +227,10 @@ def test_a_judge_that_never_gives_a_layer_is_scored_on_the_others(store, gold):
 def test_no_judge_is_its_own_gold_under_another_name(store, gold, cli):
     rate(store, "copy", BOTH, 0.7, seed="old", **judging("old"))
     rate(store, "new", BOTH)
-    assert "its own gold" in cli("validate", "old", "--gold", "copy", "--min", "label_kappa=0.9").err
+    assert (
+        "cannot be scored against them"
+        in cli("validate", "old", "--gold", "copy", "--min", "label_kappa=0.9").err
+    )
     assert "no judge could match" in cli("validate", "new", "--gold", "copy", "--baseline", "old").err
     out = cli("validate", "copy", "--baseline", "old").out
     assert "this tests no change" in out and "stored results" in out

@@ -97,14 +97,14 @@ def test_adjudicated_gold_counts_and_picked_gold_is_said_to_be_left_out():
     ]
     board = board_of([entry("a", 0.1)], ruled[:17] + gold(method="uncertain")[17:])
     assert (board.gold_traces, board.rows[0].gold_traces) == (17, 17)
-    assert "3 traces picked as suspicious" in board.caveats[-1]
+    assert "3 traces picked as uncertain" in board.caveats[-1]
 
 
 def test_assisted_gold_takes_a_flag_and_is_called_no_validation():
     refused = board_of([entry("a", 0.1)], gold(origin="assisted"))
     assert refused.rows == () and "--assisted" in refused.caveats[0]
     allowed = board_of([entry("a", 0.1)], gold(origin="assisted"), assisted=True)
-    assert "no validation" in check_of(allowed, "a").caveats[0]
+    assert "do not validate a judge" in check_of(allowed, "a").caveats[0]
 
 
 def test_an_outsiders_predictions_are_scored_and_added(cli, store, tmp_path):

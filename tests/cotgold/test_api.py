@@ -126,11 +126,11 @@ def test_notes_and_warnings_name_flags_for_a_command_and_keywords_for_python(cli
     rate(store, "judge", range(12), 0.7, **judging())
     workspace = cotgold.Workspace()
     notes = " ".join(workspace.validate("judge", split="all", thresholds={"label_kappa": 0}).notes)
-    assert "`assisted=True` would use it" in notes and "--" not in notes
+    assert "Add `assisted=True` to use that gold" in notes and "--" not in notes
     workspace.report()
     assert "`Workspace.report(licensed_only=True)`" in caplog.text
     assert (
-        "--assisted would use it" in cli("validate", "judge", "--split", "all", "--min", "label_kappa=0").out
+        "Add --assisted to use that gold" in cli("validate", "judge", "--split", "all", "--min", "label_kappa=0").out
     )
     assert re.search("`cotgold report -w .* --licensed-only`", cli("report").err)
 
