@@ -3,13 +3,13 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from agreement.alignment import pieces
-from benchmark.observations import Observation, observe
-from benchmark.records import BoardSettings
+from benchmark.node_differences import NodeDifferences, node_differences
+from benchmark.observations import Observation
+from benchmark.records import NO_DOMAIN
 from judger.graph import build_edges, has_graph
-from judger.metrics import non_space
+from judger.metrics import measure, non_space
 from schemas import formulas
 from schemas.annotation import Annotation
 from schemas.record import digest
@@ -19,7 +19,26 @@ CHUNK_CHARACTERS = 300_000
 _PREVIEW_CHARACTERS = 240
 
 Sink = Callable[[str, Callable[[], str]], None]
-"""Told a part's name and how to make its JSON. The name is a digest, so a part that exists is up to date."""
+"""Takes a part's name and a function that makes its JSON. A name is a digest: a saved part is up to date."""
+
+
+class TraceFigures(NamedTuple):
+    """What the explorer shows of one annotation's metrics."""
+
+    r: float | None
+    no_sep_reason: str | None
+    verdict: str
+    tokens: int
+    sep_mode: str
+
+    @classmethod
+    def observed(cls, row: Observation) -> Self:
+        return cls(row.get("r"), row.no_sep_reason, row.verdict, int(row.get("tokens") or 0), row.sep_mode)
+
+    @classmethod
+    def measured(cls, trace: Trace, annotation: Annotation) -> Self:
+        found = measure(trace, annotation)
+        return cls(found.r, found.no_sep_reason, found.final_verdict, found.tokens, found.sep_mode)
 
 
 class Explorer:
@@ -41,30 +60,35 @@ class Explorer:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def add(self, trace: Trace, annotation: Annotation, observation: Observation) -> None:
+    def add(self, trace: Trace, annotation: Annotation, observation: Observation | None = None) -> None:
+        """With the leaderboard's `observation` of the trace, the explorer shows the same figures."""
         self.unlicensed += not trace.licensed
         if self.licensed_only and not trace.licensed:
             return
         gold = self._gold.get(trace.id)
         preview = " ".join(trace.question[: 4 * _PREVIEW_CHARACTERS].split())[:_PREVIEW_CHARACTERS]
-        r = observation.get("r")
+        figures = (
+            TraceFigures.observed(observation) if observation else TraceFigures.measured(trace, annotation)
+        )
+        differences = node_differences(trace.reasoning, annotation, gold) if gold else None
+        trained = any(own and own.judging and own.judging.seen_in_training for own in (annotation, gold))
         self._rows.append(
             [
                 trace.id,
                 trace.model,
-                observation.domain,
+                trace.domain or NO_DOMAIN,
                 self._questions.setdefault(preview, len(self._questions)),
-                observation.verdict,
-                None if r is None else round(r, 4),
-                int(observation.get("tokens") or 0),
+                figures.verdict,
+                None if figures.r is None else round(figures.r, 4),
+                figures.tokens,
                 int(trace.cut_off),
                 int(gold is not None),
                 len(self._chunks),
                 len(self._traces),
                 trace.question_id,
                 record_kind(trace.summarised, trace.used_tools),
-                int(bool(observation.trained)),
-                _disagreement(trace, annotation, gold) if gold else None,
+                int(trained),
+                differences.share if differences else None,
             ]
         )
         self._traces.append(
@@ -74,10 +98,9 @@ class Explorer:
                 "reference": self._parts(formulas.delimited(trace.reference or "")),
                 "license": trace.license if trace.licensed else None,
                 "summarised": trace.summarised,
-                "judge": self._reading(trace, annotation, observation),
-                "gold": self._reading(trace, gold, observe(trace, gold, "", BoardSettings()))
-                if gold
-                else None,
+                "mode": figures.sep_mode,
+                "judge": self._reading(trace, annotation, figures, differences),
+                "gold": self._gold_reading(trace, gold, annotation) if gold else None,
             }
         )
         self._characters += len(trace.question) + len(trace.reasoning) + len(trace.response)
@@ -117,16 +140,23 @@ class Explorer:
                 parts.append(self._formulas.setdefault(piece, len(self._formulas)))
         return parts
 
-    def _reading(self, trace: Trace, annotation: Annotation, observation: Observation) -> dict[str, Any]:
-        tier = annotation.tier
+    def _gold_reading(self, trace: Trace, gold: Annotation, judged: Annotation) -> dict[str, Any]:
+        differences = node_differences(trace.reasoning, gold, judged)
+        return self._reading(trace, gold, TraceFigures.measured(trace, gold), differences)
+
+    def _reading(
+        self, trace: Trace, annotation: Annotation, figures: TraceFigures, differences: NodeDifferences | None
+    ) -> dict[str, Any]:
+        tier, unmatched = annotation.tier, differences.links if differences else ()
         return {
             "spans": list(self._spans(trace.reasoning, annotation)),
-            "links": [[link.source, link.kind, link.target] for link in annotation.links],
+            "links": [[one.source, one.kind, one.target, int(one in unmatched)] for one in annotation.links],
+            "differs": differences.marks if differences else [],
             "edges": build_edges(annotation) if has_graph(annotation) else [],
             "path": annotation.path if "path" in annotation.layers else None,
-            "r": observation.get("r"),
-            "noSep": observation.no_sep_reason,
-            "verdict": observation.verdict,
+            "r": figures.r,
+            "noSep": figures.no_sep_reason,
+            "verdict": figures.verdict,
             "verdictReason": annotation.judging.verdict_reason if annotation.judging else None,
             "tier": f"{tier.origin}, {tier.review}" if tier else None,
         }
@@ -146,24 +176,6 @@ class Explorer:
 def record_kind(summarised: bool, used_tools: bool) -> str:
     """The value of the explorer's filter. A leaderboard gives a model one row for each."""
     return ("summary" if summarised else "raw") + "-tools" * used_tools
-
-
-def _disagreement(trace: Trace, annotation: Annotation, gold: Annotation) -> float | None:
-    """The share of the text whose label or place on the path differs, as far as both raters were asked."""
-    layers = {"labels", "path"}.intersection(annotation.layers, gold.layers)
-    if not layers:
-        return None
-
-    def said(own: Annotation, index: int | None) -> tuple[str | None, bool]:
-        label = own.nodes[index].label if index is not None and "labels" in layers else None
-        return label, "path" in layers and index in own.path
-
-    differing = sum(
-        size
-        for _, _, size, (first, second) in pieces(trace.reasoning, [annotation, gold])
-        if said(annotation, first) != said(gold, second)
-    )
-    return round(differing / non_space(trace.reasoning), 4)
 
 
 def to_json(value: Any) -> str:

@@ -45,7 +45,7 @@ const ORDERS = {
 
 class Explorer {
   constructor(view, index) {
-    this.judge = { name: view.dataset.judge, mode: view.dataset.mode, gold: view.dataset.gold };
+    this.judge = { name: view.dataset.judge, gold: view.dataset.gold };
     [this.form, this.list, this.reader] = ["filters", "list", "reader"].map((id) => document.getElementById(id));
     this.rows = index.rows.map(([id, model, domain, asked, verdict, r, tokens, cutOff, gold, chunk, place, questionId, record, trained, differs]) => ({
       id, model, domain, verdict, r, tokens, place, questionId, record, differs, cutOff: cutOff > 0, gold: gold > 0, trained: trained > 0,

@@ -1,6 +1,6 @@
 // One trace: its text node by node, its graph, and the judge beside gold.
 
-const SWITCH_DEFAULTS = { pathOnly: false, gold: true, source: false };
+const SWITCH_DEFAULTS = { pathOnly: false, gold: true, differences: false, source: false };
 const switches = { ...SWITCH_DEFAULTS };
 let graphWatcher = null;
 
@@ -38,9 +38,11 @@ function passageText(parts, formulas) {
 // Places count non-space characters, so two raters' spans can be lined up however they cut.
 function placedSpans(reading) {
   const onPath = new Set(reading.path || []);
+  const links = Map.groupBy(reading.links, (link) => link[0]);
   let done = 0;
   return reading.spans.map(([node, size, parts, label, sublabel, answer]) => ({
-    node, parts, label, sublabel, answer, onPath: onPath.has(node), start: done, end: (done += size), differs: [],
+    node, parts, label, sublabel, answer, onPath: onPath.has(node), start: done, end: (done += size),
+    links: links.get(node) || [], differs: reading.differs[node] || [],
   }));
 }
 
@@ -59,26 +61,21 @@ function sharedBlocks(sides) {
   return blocks;
 }
 
-// A judge's node differs where gold says otherwise of over half its text.
-function markDifferences([judged, gold], pathAsked) {
-  for (const span of judged) {
-    const against = (differs) =>
-      2 * gold.filter(differs).reduce((sum, other) => sum + Math.max(0, Math.min(span.end, other.end) - Math.max(span.start, other.start)), 0) > span.end - span.start;
-    if (span.label && against((other) => other.label && other.label !== span.label)) span.differs.push("label differs");
-    if (pathAsked && against((other) => other.onPath !== span.onPath)) span.differs.push("path differs");
-  }
-}
+const differs = (span) => span.differs.length > 0 || span.links.some(([, , , unmatched]) => unmatched);
 
-function nodeRow(span, reading, links, formulas, jump) {
+// `both` says that the other rater's annotation is shown too, so the differences are marked.
+function nodeRow(span, reading, both, formulas, jump) {
   const tags = [
     span.node != null && html("span", { class: "number" }, String(span.node)),
     span.onPath && html("span", { class: "sep" }, reading.noSep ? "PATH" : "SEP"),
     html("b", {}, span.label || (span.node == null ? "In no node" : "No label")),
     span.sublabel && html("span", {}, span.sublabel),
-    (links.get(span.node) || []).map(([, kind, target]) =>
-      html("button", { onclick: () => jump(target === "question" ? ROOT : target) }, `${kind} ${target === "question" ? "the question" : target}`)),
+    span.links.flatMap(([, kind, target, unmatched]) => [
+      html("button", { onclick: () => jump(target === "question" ? ROOT : target) }, `${kind} ${target === "question" ? "the question" : target}`),
+      both && unmatched > 0 && html("span", { class: "differs minor" }, "link differs"),
+    ]),
     span.answer && html("span", { class: span.answer }, `${VERDICTS[span.answer]} answer`),
-    span.differs.map((what) => html("span", { class: "differs" }, what)),
+    both && span.differs.map((what) => html("span", { class: `differs${/partly|boundary/.test(what) ? " minor" : ""}` }, what)),
   ];
   return html(
     "div",
@@ -91,19 +88,20 @@ function nodeRow(span, reading, links, formulas, jump) {
 function readingBody(readings, names, formulas, jump) {
   const both = readings.length > 1;
   const blocks = sharedBlocks(readings.map(placedSpans));
-  if (both) blocks.forEach((block) => markDifferences(block, readings.every((reading) => reading.path)));
-  const links = readings.map((reading) => Map.groupBy(reading.links, (link) => link[0]));
+  const differencesOnly = both && switches.differences;
+  const whySkipped = [switches.pathOnly && "off the path", differencesOnly && "with no difference"].filter(Boolean).join(" or ");
   const row = (content) => html("div", { class: "block" }, readings.map((_, side) => html("div", { class: "side", "data-side": side, "data-name": names[side] }, content(side))));
   const rows = [row((side) => [both && html("h3", {}, names[side]), html("div", { class: "node root", "data-node": ROOT, tabindex: -1 }, "The question")])];
   const skipped = readings.map(() => 0);
   const gap = (side) => {
     const count = skipped[side];
     skipped[side] = 0;
-    return count > 0 && html("div", { class: "skipped" }, `⋯ ${counted(count, "node")} off the path`);
+    return count > 0 && html("div", { class: "skipped" }, `⋯ ${counted(count, "node")} ${whySkipped}`);
   };
   for (const block of blocks) {
+    const wanted = !differencesOnly || block.flat().some(differs);
     const shown = block.map((spans, side) => spans.flatMap((span) => {
-      if (!switches.pathOnly || span.onPath) return [gap(side), nodeRow(span, readings[side], links[side], formulas, (node) => jump(side, node))];
+      if (wanted && (!switches.pathOnly || span.onPath)) return [gap(side), nodeRow(span, readings[side], both, formulas, (node) => jump(side, node))];
       skipped[side] += span.node == null ? 0 : 1;
       return [];
     }));
@@ -144,11 +142,11 @@ function showTrace(reader, row, chunk, judge, onSwitch) {
     switches[name] = value;
     onSwitch();
     showTrace(reader, row, chunk, judge, onSwitch);
-    reader.scrollTop = name === "pathOnly" ? 0 : top;
+    reader.scrollTop = name === "pathOnly" || name === "differences" ? 0 : top;
   };
   const jump = (side, node) => {
     const find = () => reader.querySelector(`[data-side="${side}"] > [data-node="${node}"]`);
-    if (!find() && switches.pathOnly) redraw("pathOnly", false);
+    for (const filter of ["differences", "pathOnly"]) if (!find() && switches[filter]) redraw(filter, false);
     find()?.scrollIntoView({ block: "center" });
     find()?.focus({ preventScroll: true });
   };
@@ -170,7 +168,7 @@ function showTrace(reader, row, chunk, judge, onSwitch) {
     html("span", {}, counted(row.tokens, "token")),
     row.cutOff && html("span", { class: "incorrect" }, "cut off"),
     trace.summarised && html("span", { class: "undecided" }, "summarised by its provider"),
-    html("span", {}, `${judge.mode} SEP mode`),
+    html("span", {}, `${trace.mode} SEP mode`),
     html("span", {}, trace.license || "no licence"),
   ];
   reader.replaceChildren();
@@ -182,7 +180,12 @@ function showTrace(reader, row, chunk, judge, onSwitch) {
     html(
       "div",
       { class: "tools" },
-      html("div", { class: "switches" }, toggle("pathOnly", trace.judge.noSep ? "Path alone" : "SEP alone"), trace.gold && toggle("gold", `Beside ${judge.gold}`), toggle("source", "LaTeX source")),
+      html("div", { class: "switches" }, [
+        toggle("pathOnly", trace.judge.noSep ? "Path alone" : "SEP alone"),
+        trace.gold && toggle("gold", `Beside ${judge.gold}`),
+        both && toggle("differences", "Differences only"),
+        toggle("source", "LaTeX source"),
+      ]),
       html("div", { class: "overview" }, readings.map((reading, side) => [
         html("b", {}, side ? judge.gold : judge.name), drawStrip(reading, (node) => jump(side, node)), readingSummary(reading),
       ])),

@@ -153,6 +153,11 @@ def test_the_judge_stands_beside_gold_and_text_stays_text(tab, report):
     expect(gold).to_have_count(3)
     assert [node.locator(".differs").all_inner_texts() for node in judge.all()] == [
         [],
+        ["path differs", "boundary differs"],
+        ["label differs"],
+        [],
+    ]
+    assert [node.locator(".differs").all_inner_texts() for node in gold.all()] == [
         ["path differs"],
         ["label differs"],
         [],
@@ -163,6 +168,7 @@ def test_the_judge_stands_beside_gold_and_text_stays_text(tab, report):
     assert judge.locator(".text").all_text_contents() == STEPS
     tab.get_by_label("Beside gold").uncheck()
     expect(gold).to_have_count(0)
+    expect(tab.locator(".differs")).to_have_count(0)
 
 
 def test_the_address_holds_the_whole_view(tab, report):
