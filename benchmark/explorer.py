@@ -1,7 +1,8 @@
 """What the trace explorer reads: an index of small rows, and the traces' text in chunks."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +21,25 @@ _PREVIEW_CHARACTERS = 240
 
 Sink = Callable[[str, Callable[[], str]], None]
 """Takes a part's name and a function that makes its JSON. A name is a digest: a saved part is up to date."""
+
+
+@dataclass(frozen=True)
+class TraceData:
+    """What a page needs to know about the explorer's traces."""
+
+    judge: str
+    gold: str
+    """The names of the two raters."""
+    index: str
+    parts: Mapping[str, str]
+    """JSON by name, for a page that contains its traces. If empty, the parts are in `traces/`."""
+    ids: Set[str]
+    paired: Set[str]
+    """The traces that both raters annotated."""
+    domains: Set[str]
+    labels: Set[str]
+    unlicensed: int
+    licensed_only: bool
 
 
 class TraceFigures(NamedTuple):
@@ -50,15 +70,13 @@ class Explorer:
         self.licensed_only = licensed_only
         self._sink, self._gold = sink, gold
         self._rows: list[list[Any]] = []
+        self._ids, self._domains, self._labels = set[str](), set[str](), set[str]()
         self._questions: dict[str, int] = {}
         self._chunks: list[str] = []
         self._traces: list[dict[str, Any]] = []
         self._formulas: dict[formulas.Fragment, int] = {}
         self._characters = 0
         self._versions = (version("cotgold"), version("latex2mathml"))
-
-    def __len__(self) -> int:
-        return len(self._rows)
 
     def add(self, trace: Trace, annotation: Annotation, observation: Observation | None = None) -> None:
         """With the leaderboard's `observation` of the trace, the explorer shows the same figures."""
@@ -72,11 +90,13 @@ class Explorer:
         )
         differences = node_differences(trace.reasoning, annotation, gold) if gold else None
         trained = any(own and own.judging and own.judging.seen_in_training for own in (annotation, gold))
+        self._ids.add(trace.id)
+        self._domains.add(domain := trace.domain or NO_DOMAIN)
         self._rows.append(
             [
                 trace.id,
                 trace.model,
-                trace.domain or NO_DOMAIN,
+                domain,
                 self._questions.setdefault(preview, len(self._questions)),
                 figures.verdict,
                 None if figures.r is None else round(figures.r, 4),
@@ -107,13 +127,24 @@ class Explorer:
         if self._characters >= CHUNK_CHARACTERS:
             self._flush()
 
-    def finish(self) -> str:
-        """Hands over the last chunk and the index, and returns the index's name."""
+    def finish(self, judge: str, gold: str, parts: Mapping[str, str]) -> TraceData:
+        """Gives the last chunk and the index to the sink. `parts` is where a sink keeps them for the page."""
         self._flush()
         index = to_json({"rows": self._rows, "questions": list(self._questions), "chunks": self._chunks})
         name = digest(index)[:20]
         self._sink(name, lambda: index)
-        return name
+        return TraceData(
+            judge=judge,
+            gold=gold,
+            index=name,
+            parts=parts,
+            ids=self._ids,
+            paired=self._ids & self._gold.keys(),
+            domains=self._domains,
+            labels=self._labels,
+            unlicensed=self.unlicensed,
+            licensed_only=self.licensed_only,
+        )
 
     def _flush(self) -> None:
         if not self._traces:
@@ -147,6 +178,7 @@ class Explorer:
     def _reading(
         self, trace: Trace, annotation: Annotation, figures: TraceFigures, differences: NodeDifferences | None
     ) -> dict[str, Any]:
+        self._labels.update(node.label for node in annotation.nodes if node.label)
         tier, unmatched = annotation.tier, differences.links if differences else ()
         return {
             "spans": list(self._spans(trace.reasoning, annotation)),

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from agreement.two_raters import agree
 from benchmark.analyses import Profiles
 from benchmark.boards import judge_leaderboard, rank_traces
 from benchmark.comparison.compare import compare_models
@@ -65,7 +66,9 @@ def build_report(
             profiles.add(trace, annotation)
 
         board, observations = rank_traces(corpus, name, settings, check, progress, visit=visit)
-        page = site.finish(board, judges, observations, profiles, explorer, comparison)
+        paired = any(observation.trace_id in beside for observation in observations)
+        agreement = agree(corpus, judges.gold, name, progress=progress) if paired else None
+        page = site.finish(board, judges, observations, profiles, explorer, comparison, agreement)
     if explorer.unlicensed and not licensed_only:
         log.warning(
             "The report holds the text of %s without a licence. Before publishing it, run "

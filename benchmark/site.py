@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from agreement.records import Agreement
+from benchmark.agreement_view import AgreementView
 from benchmark.analyses import Profiles
 from benchmark.charts import Chart, draw_charts
 from benchmark.comparison.view import ComparisonView
 from benchmark.explorer import Explorer
+from benchmark.judges import check_of
 from benchmark.markdown import to_markdown
 from benchmark.observations import Observation
-from benchmark.page import TraceData, report_page
+from benchmark.page import report_page
 from benchmark.records import JudgeBoard, ModelBoard
 from benchmark.report_folder import ReportFolder, check_replaceable
 from benchmark.tables import csv_text, to_csv
@@ -65,14 +68,14 @@ class Site:
         profiles: Profiles,
         explorer: Explorer,
         comparison: ComparisonView | None = None,
+        agreement: Agreement | None = None,
     ) -> Path:
         charts = list(
             draw_charts(models, observations, profiles, ("svg", "pdf") if self.folder else ("svg",))
         )
-        traces = TraceData(
-            explorer.finish(), len(explorer), explorer.unlicensed, explorer.licensed_only, self._parts
-        )
-        page = report_page(models, judges, charts, traces, self.folder is not None, comparison)
+        traces = explorer.finish(models.judge, judges.gold, self._parts)
+        view = AgreementView.of(agreement, traces, check_of(judges, models.judge)) if agreement else None
+        page = report_page(models, judges, charts, traces, self.folder is not None, comparison, view)
         if not self.folder:
             write_file(self.page, page)
             return self.page

@@ -280,7 +280,6 @@ class Workspace(CollectMethod, CompareMethod):
     ) -> Agreement | Panel:
         """The agreement of two raters, with `a` as the reference; or of three or more."""
         from agreement.intervals import Resampling
-        from benchmark.report_folder import link_to_report
 
         resampling = Resampling(resamples=resamples, seed=seed)
         if more and html:
@@ -293,8 +292,7 @@ class Workspace(CollectMethod, CompareMethod):
             )
         result = agreement.agree(self._store, a, b, include_trained, resampling, self._progress)
         if html:
-            report = link_to_report(self.folder, Path(html))
-            write_file(Path(html), agreement.render_page(self._store, result, licensed_only, report))
+            write_file(Path(html), benchmark.render_agreement(self._store, result, licensed_only))
         return result
 
     def validate(

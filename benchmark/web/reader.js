@@ -185,13 +185,14 @@ function showTrace(reader, row, chunk, judge, onSwitch) {
         trace.gold && toggle("gold", `Beside ${judge.gold}`),
         both && toggle("differences", "Differences only"),
         toggle("source", "LaTeX source"),
+        trace.gold && html("a", { href: "#agreement" }, "Agreement over all traces"),
       ]),
       html("div", { class: "overview" }, readings.map((reading, side) => [
         html("b", {}, side ? judge.gold : judge.name), drawStrip(reading, (node) => jump(side, node)), readingSummary(reading),
       ])),
       document.getElementById("label-key").content.cloneNode(true),
     ),
-    edgeKey(both),
+    readings.some((reading) => reading.edges.length) && edgeKey(both),
     readingBody(readings, names, chunk.formulas, jump),
     passage("Reply", trace.response, "reply"),
   ]);

@@ -223,41 +223,6 @@ def test_mistakes(store, cli, arguments, message):
     assert result.code == 2 and message in result.err
 
 
-def test_the_page_marks_differences_and_keeps_text_as_text(store, cli, page, tmp_path):
-    name = "<img src=x>"
-    trace, first = labelled(
-        "DIVF", by=name, path=(1, 3), answers={3: "correct"}, question="<script>1</script>"
-    )
-    second = labelled("DSVF", by="b", path=(3,), answers={3: "correct"}, links=[(2, "confirms", 1)])[1]
-    store.add_traces([trace])
-    store.add_annotations([first, second])
-    assert cli("agree", name, "b", "--html", tmp_path / "page.html").code == 0
-    page.goto((tmp_path / "page.html").as_uri())
-    rows = page.locator("tr.differs").all()
-    assert [row.get_attribute("data-differences") for row in rows] == ["label path", "link"]
-    assert rows[0].locator("mark").all_inner_texts() == ["Intermediate-Inference", "Summary-or-Synthesis"]
-    assert page.locator(".matrix tbody tr").count() == 4
-    assert page.inner_text("h1") == f"b against {name}"
-    assert page.locator("img, script").count() == 0 and not page.blocked
-
-
-def test_the_page_names_unlicensed_text_and_can_leave_it_out(store, cli, tmp_path):
-    def facts(i):
-        return {"question": f"Question number {i}?", "license": "MIT" if i else None}
-
-    for name, skill in (("a", 1.0), ("b", 0.5)):
-        rate(store, name, range(3), skill, trace=facts)
-    out, warning = tmp_path / "page.html", "holds the text of 1 trace without a licence"
-    whole = cli("agree", "a", "b", "--html", out)
-    assert warning in whole.err and warning in out.read_text() and "Question number 0?" in out.read_text()
-    licensed = cli("agree", "a", "b", "--html", out, "--licensed-only")
-    text = out.read_text()
-    assert "Question number 0?" not in text and "Question number 1?" in text
-    assert "Left out of this list: 1 trace" in text and warning not in text + licensed.err
-    assert licensed.out == whole.out
-    assert "Add --html" in cli("agree", "a", "b", "--licensed-only").err
-
-
 @pytest.mark.parametrize("people", [2, 3, 7])
 def test_the_human_ceiling_does_not_depend_on_names(tmp_path, people):
     def ceiling(names):

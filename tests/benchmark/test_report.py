@@ -163,7 +163,7 @@ def test_the_judge_stands_beside_gold_and_text_stays_text(tab, report):
         [],
     ]
     assert judge.nth(2).bounding_box()["y"] == gold.nth(1).bounding_box()["y"]
-    expect(tab.locator("#reader img, #reader [href]")).to_have_count(0)
+    expect(tab.locator("#reader img, #reader .text [href]")).to_have_count(0)
     tab.get_by_label("LaTeX source").check()
     assert judge.locator(".text").all_text_contents() == STEPS
     tab.get_by_label("Beside gold").uncheck()
@@ -272,18 +272,14 @@ def test_a_comparison_is_a_view_with_links_to_its_traces(tab, cli, store, no_cha
     assert cli("report", "--compare", "wordy", "absent").code == 2
 
 
-def test_the_agreement_page_links_into_the_explorer(tab, cli, store, tmp_path, no_charts):
-    trace, *annotations = hostile()
-    store.add_traces([trace])
-    store.add_annotations(annotations)
-    page = tmp_path / "my #pages" / "agreement.html"
-    cli("agree", "gold", "example-labels", "--html", page)
-    assert "<a " not in page.read_text(encoding="utf-8")
-    build_report(store, "example-labels")
-    cli("agree", "gold", "example-labels", "--html", page)
-    tab.goto(page.as_uri())
-    tab.get_by_role("link", name="explorer").click()
-    expect(tab.locator(".facts")).to_contain_text(trace.id)
+def test_the_agreement_and_the_explorer_link_to_each_other(tab, report):
+    tab.goto(f"{report.as_uri()}#judges")
+    tab.get_by_role("link", name="The agreement of example-labels with gold").click()
+    tab.get_by_role("link", name="odd #?&/id").click()
+    expect(tab.locator(".facts")).to_contain_text("odd #?&/id")
+    tab.get_by_role("link", name="Agreement over all traces").click()
+    tab.reload()
+    expect(tab.locator("h2:visible")).to_have_text("example-labels against gold")
 
 
 def test_the_key_and_the_terms_give_every_label(tab, report):
