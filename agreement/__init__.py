@@ -6,11 +6,10 @@ from schemas.exports import lazy_exports
 
 if TYPE_CHECKING:
     from agreement.multi_rater import agree_many
-    from agreement.page import render_page
     from agreement.splits import question_families, question_splits
     from agreement.two_raters import agree
     from agreement.validation import validate
 else:
     __getattr__ = lazy_exports(__name__, __file__)
 
-__all__ = ["agree", "agree_many", "question_families", "question_splits", "render_page", "validate"]
+__all__ = ["agree", "agree_many", "question_families", "question_splits", "validate"]

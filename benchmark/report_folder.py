@@ -1,13 +1,11 @@
 """The files of a report. Only those that its manifest lists are ever replaced or removed."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from urllib.parse import quote
 
 from schemas.errors import InputError
-from schemas.files.atomic import STANDARD_OUTPUT, write_file
+from schemas.files.atomic import write_file
 
 DEFAULT_FOLDER = "report"
 MANIFEST = ".cotgold-report"
@@ -85,14 +83,3 @@ def check_replaceable(page: Path) -> None:
             raise InputError(
                 f"{page} is not a report of cotgold's. Move it, or name another file with --out."
             )
-
-
-def link_to_report(workspace: Path, page: Path) -> str | None:
-    """The relative address of the workspace's own report from a page, or None where there is no report."""
-    report = workspace / DEFAULT_FOLDER / "index.html"
-    if page == STANDARD_OUTPUT or not report.is_file():
-        return None
-    try:
-        return quote(os.fsencode(Path(os.path.relpath(report.resolve(), page.resolve().parent)).as_posix()))
-    except ValueError:  # They are on two drives.
-        return None
