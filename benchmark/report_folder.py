@@ -18,7 +18,6 @@ _FIRST_NAMES = re.compile(
     r"|figures/(r-by-model|accuracy-against-r|position(-by-model)?|tokens-(by-model|right-and-wrong)"
     r"|labels-by-domain|degree-by-difficulty|transitions)\.(svg|pdf|csv)"
 )
-_PAGE_MARKS = (b'<meta name="generator" content="cotgold">', b"<title>Redundancy in chains of thought<")
 
 
 class ReportFolder:
@@ -72,14 +71,3 @@ class ReportFolder:
 
     def _save(self, names: Iterable[str]) -> None:
         write_file(self._manifest, _HEADER + "".join(f"{name}\n" for name in sorted(names)))
-
-
-def check_replaceable(page: Path) -> None:
-    """A report in one file may replace only an earlier report, or an empty file."""
-    if page.is_file():
-        with page.open("rb") as file:
-            start = file.read(2000)
-        if start and not all(mark in start for mark in _PAGE_MARKS):
-            raise InputError(
-                f"{page} is not a report of cotgold's. Move it, or name another file with --out."
-            )

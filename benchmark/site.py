@@ -13,8 +13,9 @@ from benchmark.judges import check_of
 from benchmark.markdown import to_markdown
 from benchmark.observations import Observation
 from benchmark.page import report_page
+from benchmark.page_file import check_replaceable, is_page
 from benchmark.records import JudgeBoard, ModelBoard
-from benchmark.report_folder import ReportFolder, check_replaceable
+from benchmark.report_folder import ReportFolder
 from benchmark.tables import csv_text, to_csv
 from schemas.errors import InputError
 from schemas.files.atomic import write_file
@@ -38,7 +39,7 @@ class Site:
 
     def __init__(self, out: Path, characters: int) -> None:
         """`out` is a folder, or a file that ends in .html. `characters` is the reasoning's length."""
-        one_file = out.suffix.lower() in (".html", ".htm") and not out.is_dir()
+        one_file = is_page(out)
         if one_file:
             check_replaceable(out)
         if one_file and characters > LARGEST_FILE:

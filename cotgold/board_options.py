@@ -14,10 +14,13 @@ def board_settings(min_questions: int, u_over: int, tokenizer: str | None) -> Bo
 def board_writer(
     out: str | Path | None, format: Format | None, full: bool
 ) -> Callable[[ModelBoard | JudgeBoard], None]:
-    """A file name that gives no format is refused now, before the long work."""
+    """Refuses a file name that gives no format, or a user's own page, before the long work starts."""
     from benchmark.formats import format_of, render
+    from benchmark.page_file import check_replaceable, is_page
 
     if not out:
         return lambda _: None
     chosen = format or format_of(Path(out))
+    if chosen == "html" and is_page(Path(out)):
+        check_replaceable(Path(out))
     return lambda board: write_file(Path(out), render(board, chosen, full))

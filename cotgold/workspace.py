@@ -280,12 +280,15 @@ class Workspace(CollectMethod, CompareMethod):
     ) -> Agreement | Panel:
         """The agreement of two raters, with `a` as the reference; or of three or more."""
         from agreement.intervals import Resampling
+        from benchmark.page_file import check_replaceable
 
         resampling = Resampling(resamples=resamples, seed=seed)
         if more and html:
             raise InputError("--html compares two raters. Name two.")
         if licensed_only and not html:
             raise InputError("--licensed-only says what the page holds. Add --html FILE, or leave it out.")
+        if html:
+            check_replaceable(Path(html))
         if more:
             return agreement.agree_many(
                 self._store, [a, b, *more], include_trained, resampling, self._progress, all_pairs

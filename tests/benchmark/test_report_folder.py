@@ -70,7 +70,7 @@ def test_a_manifest_cannot_name_a_file_outside_the_report(store, folder):
 
 def test_one_file_replaces_only_a_report(store, folder, tmp_path):
     add(tmp_path, "mine.html")
-    with pytest.raises(InputError, match="is not a report"):
+    with pytest.raises(InputError, match="not a page that cotgold wrote"):
         build_report(store, out=tmp_path / "mine.html")
     assert (tmp_path / "mine.html").read_text() == "mine"
     (page := tmp_path / "report.html").touch()
