@@ -8,6 +8,7 @@ from judger.llm.chat_format import Call, Remedies, Reply, Trouble, read_response
 from judger.llm.endpoint import Endpoint
 from judger.llm.settings import Settings
 from judger.tokens import estimate_tokens
+from schemas.files.rows import dig
 from schemas.record import Metadata
 
 _SETTING = "Change or remove that setting."
@@ -32,8 +33,7 @@ class Completion(Reply):
 
 def _has_counts(body: dict[str, Any]) -> bool:
     """Some proxies fill `usage` with zeros."""
-    usage = body.get("usage")
-    return isinstance(usage, dict) and bool(usage.get("completion_tokens") or usage.get("total_tokens"))
+    return bool(dig(body, "usage", "completion_tokens") or dig(body, "usage", "total_tokens"))
 
 
 def read_completion(status: int, body: Any, prompt_tokens: int = 0) -> Reply | Trouble:

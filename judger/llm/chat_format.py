@@ -11,6 +11,7 @@ from pydantic import ConfigDict
 
 from judger.llm.settings import Prices, ResponseFormat, Settings
 from judger.tokens import estimate_tokens
+from schemas.files.rows import dig
 from schemas.provenance import Usage
 from schemas.record import Record, Text
 
@@ -151,11 +152,10 @@ def read_response(
     status: int, body: Any, prompt_tokens: int = 0, remedies: Remedies = JUDGE_REMEDIES
 ) -> Reply | Trouble:
     """`prompt_tokens` is an estimate, for a provider that does not count."""
-    choices = _at(body, "choices")
-    choice = choices[0] if isinstance(choices, list) and choices else None
+    choice = dig(body, "choices", 0)
     # OpenRouter sends errors with status 200, beside the choices or inside one.
-    error = _at(body, "error") or _at(choice, "error")
-    message, finish = _at(choice, "message"), str(_at(choice, "finish_reason")).lower()
+    error = dig(body, "error") or dig(choice, "error")
+    message, finish = dig(choice, "message"), str(dig(choice, "finish_reason")).lower()
     if status != 200 or error:
         return _with_usage(_read_error(status, error or body, remedies), body)
     if finish in _BROKEN_OFF:
@@ -163,7 +163,7 @@ def read_response(
     if not isinstance(message, dict):
         return _with_usage(Trouble("again", "the answer is no chat completion", "Check the base URL."), body)
     text = _content(message)
-    counts = _counts(_at(body, "usage"), prompt_tokens, text)
+    counts = _counts(dig(body, "usage"), prompt_tokens, text)
     model = str(body.get("model") or "").replace("\\", "/").rpartition("/")[2]  # llama.cpp gives a path.
     # Not every server says that it cut a reply off, and a draft in the thoughts is no reply.
     if finish in _CUT_OFF or text.startswith("<think>"):
@@ -202,7 +202,7 @@ def _truncated(reply: Reply, prompt: str) -> Reply:
 
 def _with_usage(result: Reply | Trouble, body: Any) -> Reply | Trouble:
     """A call that failed is paid for all the same if the provider reports its tokens."""
-    counts = _counts(_at(body, "usage"), 0, "")
+    counts = _counts(dig(body, "usage"), 0, "")
     if not any(counts.values()):
         return result
     if isinstance(result, Reply):
@@ -214,15 +214,15 @@ def _with_usage(result: Reply | Trouble, body: Any) -> Reply | Trouble:
 
 def _read_error(status: int, error: Any, remedies: Remedies) -> Reply | Trouble:
     error = _unwrapped(error)
-    code = str(_at(error, "code"))
+    code = str(dig(error, "code"))
     if status == 200:
         status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 0
-    said = _brief(_at(error, "message") or error or "no message")
-    signs = f"{code} {_at(error, 'type')}"
-    if raw := _at(error, "metadata", "raw"):  # OpenRouter passes on the provider's own error here.
+    said = _brief(dig(error, "message") or error or "no message")
+    signs = f"{code} {dig(error, 'type')}"
+    if raw := dig(error, "metadata", "raw"):  # OpenRouter passes on the provider's own error here.
         cause = _unwrapped(raw)
-        said = f"{said}: {_brief(_at(cause, 'message') or cause)}"
-        signs += f" {_at(cause, 'code')} {_at(cause, 'type')}"
+        said = f"{said}: {_brief(dig(cause, 'message') or cause)}"
+        signs += f" {dig(cause, 'code')} {dig(cause, 'type')}"
     message, signs = f"HTTP {status}: {said}" if status else said, f"{said} {signs}"
     if (
         status == 429
@@ -258,14 +258,8 @@ def _unwrapped(error: Any) -> Any:
         with suppress(ValueError, RecursionError):
             error = json.loads(error)
     if isinstance(error, list) and error:  # Gemini wraps its error in a list.
-        error = _at(error[0], "error") or error
-    return _at(error, "error") or error
-
-
-def _at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+        error = dig(error[0], "error") or error
+    return dig(error, "error") or error
 
 
 def _brief(value: Any) -> str:
@@ -276,7 +270,7 @@ def _brief(value: Any) -> str:
 def _content(message: dict[str, Any]) -> str:
     content = message.get("content")
     if isinstance(content, list):
-        content = "".join(str(part.get("text", "")) for part in content if _at(part, "type") == "text")
+        content = "".join(str(part.get("text", "")) for part in content if dig(part, "type") == "text")
     if isinstance(content, str) and content.strip():
         return _without_thoughts(content)
     # A server can file a constrained reply as reasoning. Thoughts with a draft in them do not count.
@@ -295,7 +289,7 @@ def _without_thoughts(content: str) -> str:
 
 def _counts(usage: Any, prompt_tokens: int, text: str) -> dict[str, Any]:
     def count(*keys: str) -> int:
-        whole = re.fullmatch(r"([0-9]{1,12})(?:\.0)?", str(_at(usage, *keys)))
+        whole = re.fullmatch(r"([0-9]{1,12})(?:\.0)?", str(dig(usage, *keys)))
         return int(whole[1]) if whole else 0
 
     prompt = count("prompt_tokens") or prompt_tokens
