@@ -24,6 +24,10 @@ _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length", "model_
 _NO_LICENSE = {"", "none", "unknown"}
 
 
+def is_cut_off(finish_reason: str | None) -> bool:
+    return (finish_reason or "").lower() in _CUT_OFF
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("is empty")
@@ -89,7 +93,11 @@ class Trace(PublicRecord):
     @property
     def cut_off(self) -> bool:
         """Generation stopped at a token limit."""
-        return (self.finish_reason or "").lower() in _CUT_OFF
+        return is_cut_off(self.finish_reason)
+
+    @property
+    def has_tests(self) -> bool:
+        return bool(self.tests and self.tests.strip())
 
     @property
     def references(self) -> tuple[str, ...]:

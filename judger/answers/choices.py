@@ -89,7 +89,7 @@ def _labels(text: str, known: str) -> frozenset[str]:
     joiner = f"{_AND}{'+' if known[0] == '1' else '*'}"
     word = text.isalpha() and text.islower() and list(text) != sorted(set(text))
     if re.fullmatch(rf"{one}(?:{joiner}{one})*[.。]?", text) and not word:
-        return frozenset(re.findall(f"[{known}]", text.replace("and", "").upper()))
+        return _labels_in(text, known)
     opening = re.match(
         rf"\(([{known}{known.lower()}])\)(?! ?(?:or|and|,) ?\()|([{known}]+(?:{_AND}+[{known}]\b)*)"
         r"(?:[.):。](?!\d)|, (?![A-J]\b)| [({—-] ?\S| (?:because|since|as|is|which|but|with)\b)",
@@ -97,7 +97,11 @@ def _labels(text: str, known: str) -> frozenset[str]:
     )
     if not opening or (known[0] == "1" and re.match(r"\d\d", text)):
         return frozenset()
-    return frozenset(re.findall(f"[{known}]", (opening[1] or opening[2]).replace("and", "").upper()))
+    return _labels_in(opening[1] or opening[2], known)
+
+
+def _labels_in(listed: str, known: str) -> frozenset[str]:
+    return frozenset(re.findall(f"[{known}]", listed.replace("and", "").upper()))
 
 
 def check_choice(passage: str, choices: Choices, question: Question) -> Check:
@@ -178,7 +182,7 @@ def _in_prose(passage: str, choices: Choices, question: Question) -> frozenset[s
     affirmed, named, said = [], [], []
     for line in lines:
         for found in mention.finditer(line):
-            labels = frozenset(re.findall(f"[{known}]", found["labels"].replace("and", "").upper()))
+            labels = _labels_in(found["labels"], known)
             before = re.split(r"[,;:]|\b(?:but|so|since|as|because)\b", line[: found.start()])[-1]
             after = re.split(r"[,;]|\bbut\b|\bsince\b|\bbecause\b", line[found.end() :])[0]
             if SUPPOSED.search(before):

@@ -69,18 +69,17 @@ def without_answer(trace: Trace, reference: str) -> Check | None:
     `reference` is the final answer that the trace's reference gives.
     """
     reply, question = plain(trace.response), read_question(trace.question, trace.domain)
-    has_tests = bool(trace.tests and trace.tests.strip())
-    if not (has_tests or reference):
+    if not (trace.has_tests or reference):
         return None
-    choices = None if has_tests else read_choices(trace.question, reference, question)
-    in_words = not (has_tests or choices) and is_prose(reference, question)
+    choices = None if trace.has_tests else read_choices(trace.question, reference, question)
+    in_words = not (trace.has_tests or choices) and is_prose(reference, question)
     right = [text for label, text in choices.options if label in choices.right] if choices else [reference]
     if any(map(_LEFT_OPEN.search, right)) or (in_words and _UNANSWERABLE.search(reference)):
         return None
     gives_up = _GIVES_UP.search(reply[-_CLOSING_CHARS:])
     if gives_up and (len(reply) <= _CLOSING_CHARS or not in_words) and not _goes_on(gives_up, in_words):
         return _GAVE_UP
-    if has_tests:
+    if trace.has_tests:
         return None if _CODE.search(trace.response) else _SILENT._replace(needs_llm=False)
     literal = literal_reference(reference, trace.domain)
     if in_words or (literal and not choices and type(literal.value) not in (int, float)):

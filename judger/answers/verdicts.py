@@ -9,6 +9,7 @@ from judger.answers.chemistry import check_chemical, chemical_formula
 from judger.answers.choices import check_choice, read_choices
 from judger.answers.literals import check_literal, literal_reference
 from judger.answers.maths import check_value
+from judger.answers.memo import memoised
 from judger.answers.no_answer import without_answer
 from judger.answers.notation import plain
 from judger.answers.numerals import joined, with_digits
@@ -36,7 +37,6 @@ CHECKER_VERSION = 3
 
 _READ_CHARS = 20_000
 _PROGRAM_CHARS = 100_000
-_MEMO_CHARS = 1_000
 _LOOK_BACK_CHARS = 600
 _POINTER_CHARS = 100
 _NAMES = re.compile(r"\d|\b[A-H]\b|[\"$]")
@@ -58,18 +58,17 @@ def check_answer(trace: Trace, passage: str) -> Check:
 
     It raises `JudgeFailure` on a fault of the machine, and never because of the text.
     """
-    if len(trace.references) > 1 and not _has_tests(trace):
+    if len(trace.references) > 1 and not trace.has_tests:
         return _check_accepted(trace, passage)
     reference = (trace.reference or "").strip()
     try:
-        if _has_tests(trace):
+        if trace.has_tests:
             return check_program(
                 passage[-_PROGRAM_CHARS:], trace.question, trace.tests or "", trace.entry_point
             )
         if not reference:
             return _NO_REFERENCE
-        check = _remembered if len(passage) <= _MEMO_CHARS else _check
-        return check(_ends(passage.strip()), reference, trace.question[-_READ_CHARS:], trace.domain)
+        return _check(_ends(passage.strip()), reference, trace.question[-_READ_CHARS:], trace.domain)
     except CheckerFailure as failure:
         return Check("undecided", str(failure), needs_llm=True)
     except JudgeFailure:
@@ -79,17 +78,17 @@ def check_answer(trace: Trace, passage: str) -> Check:
             remedy = "Check the free memory and the installation."
             raise machine_fault("the answer checker failed", error, remedy) from error
         log.debug("The answer checker failed on %s", trace.id, exc_info=True)
-        return Check("undecided", f"the checker failed with {type(error).__name__}", not _has_tests(trace))
+        return Check("undecided", f"the checker failed with {type(error).__name__}", not trace.has_tests)
 
 
 def check_span(trace: Trace, start: int, end: int) -> Check:
     """As `check_answer` on a span of the reasoning, where "so that is the answer" means what precedes it."""
-    check = check_answer(trace, trace.reasoning[start:end])
     text = trace.reasoning[start:end]
+    check = check_answer(trace, text)
     if check.stated is None and (
-        _has_tests(trace) or (len(text) <= _POINTER_CHARS and not _NAMES.search(text))
+        trace.has_tests or (len(text) <= _POINTER_CHARS and not _NAMES.search(text))
     ):
-        reach = _LOOK_BACK_CHARS * (5 if _has_tests(trace) else 1)
+        reach = _LOOK_BACK_CHARS * (5 if trace.has_tests else 1)
         line = trace.reasoning.rfind("\n", 0, max(0, start - reach)) + 1
         wider = check_answer(trace, trace.reasoning[max(line, start - 2 * reach) : end])
         if wider.verdict != "undecided":
@@ -99,7 +98,7 @@ def check_span(trace: Trace, start: int, end: int) -> Check:
 
 def _in_a_node(check: Check, trace: Trace, text: str) -> Check:
     """A node may hold steps and checks beside its answer, so what the rules read may be none of it."""
-    if check.verdict != "incorrect" or _has_tests(trace) or boxes(text):
+    if check.verdict != "incorrect" or trace.has_tests or boxes(text):
         return check
     said = marked(text)[:1]
     rest = plain(text[said[0].start :] if said else text)
@@ -136,11 +135,11 @@ def final_verdict(trace: Trace, nodes: Sequence[Node] = ()) -> Check:
         return Check(last.answer, f"the last answer node is marked {last.answer}")
     # Without nodes, the end of the reasoning stands in for the last of them.
     tail = trace.reasoning[-2 * _LOOK_BACK_CHARS :]
-    if not (_has_tests(trace) or (trace.reference or "").strip()):
+    if not (trace.has_tests or (trace.reference or "").strip()):
         return _NO_REFERENCE
     if trace.cut_off:
         return check_answer(trace, tail) if not nodes and boxes(tail) else _CUT_OFF
-    if _has_tests(trace):
+    if trace.has_tests:
         return check_answer(trace, trace.reasoning)
     return check_answer(trace, tail) if marked(tail) else Check("undecided", "no reply and no answer node")
 
@@ -159,13 +158,17 @@ def with_user_verdict(trace: Trace, nodes: Sequence[Node]) -> list[Node]:
 def _check_accepted(trace: Trace, passage: str) -> Check:
     """Correct if any accepted answer is stated, and incorrect only if each is ruled out."""
     alone = (trace.replace(reference=text, metadata={}) for text in trace.references)
-    checks = [check_answer(one, passage) for one in alone]
-    return min(checks, key=lambda check: ("correct", "undecided", "incorrect").index(check.verdict))
+    return _best([check_answer(one, passage) for one in alone])
+
+
+def _best(checks: Sequence[Check]) -> Check:
+    verdict = best_of(check.verdict for check in checks)
+    return next(check for check in checks if check.verdict == verdict)
 
 
 def _answered_in_time(trace: Trace, check: Check) -> bool:
     """A reply that breaks off has an answer only if it marks one, or its program is whole."""
-    if _has_tests(trace):
+    if trace.has_tests:
         return check.verdict == "correct" or trace.response.count("```") >= 2
     return bool(marked(trace.response[-_READ_CHARS:]))
 
@@ -179,10 +182,6 @@ def _without_answer(trace: Trace, check: Check) -> Check:
     return check if None in found else found[0] or check
 
 
-def _has_tests(trace: Trace) -> bool:
-    return bool(trace.tests and trace.tests.strip())
-
-
 def _ends(passage: str) -> str:
     """A reply opens or closes with its answer, so the middle of a very long one is not read."""
     if len(passage) <= _READ_CHARS:
@@ -190,6 +189,7 @@ def _ends(passage: str) -> str:
     return f"{opening(passage, _READ_CHARS // 10)}\n\n{passage[-_READ_CHARS:]}"
 
 
+@memoised
 def _check(passage: str, reference: str, asked: str, domain: str | None) -> Check:
     check = _check_forms(passage, reference, asked, domain)
     if check.verdict == "correct" and _only_tried(passage, check.stated):
@@ -219,7 +219,7 @@ def _check_forms(passage: str, reference: str, asked: str, domain: str | None) -
         return whole
     checks = [_check_one(passage, form, asked, domain) for form in forms]
     if one_value(forms, question):
-        return next(check for check in checks if check.verdict == best_of(c.verdict for c in checks))
+        return _best(checks)
     match = next((check for check in checks if check.verdict == "correct"), None)
     return compared("undecided", match.stated or "", reference) if match else whole
 
@@ -247,9 +247,6 @@ def _check_one(passage: str, reference: str, asked: str, domain: str | None) -> 
     if is_prose(reference, question):
         return check_words(passage, reference, question)
     return check_value(passage, reference, question)
-
-
-_remembered = lru_cache(maxsize=4096)(_check)
 
 
 @lru_cache(maxsize=512)

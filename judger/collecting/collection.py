@@ -16,7 +16,7 @@ from schemas.corpus import COLLECTED_GAPS, COLLECTED_NAMES, Gap, WritableCorpus,
 from schemas.errors import InputError
 from schemas.files.rows import FieldFault, brief
 from schemas.record import field_faults
-from schemas.trace import COLLECTED_WITH, Trace
+from schemas.trace import COLLECTED_WITH, Trace, is_cut_off
 from schemas.wording import counted
 
 COMPLETIONS = "collected-replies"
@@ -257,7 +257,7 @@ class Collection:
         fields, text = reply.fields, reply.fields["response"]
         if fields["reasoning"].strip() and not reply.withheld:
             return reply
-        cut_off = Trace(question="?", reasoning="?", finish_reason=fields.get("finish_reason")).cut_off
+        cut_off = is_cut_off(fields.get("finish_reason"))
         # Where the template opens the reasoning, a cut-off trace has no marker at all. To drop it would
         # leave out the model's longest failures.
         unmarked = cut_off and not reply.marked
