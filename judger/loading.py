@@ -44,11 +44,7 @@ def load_judge(
         if sep_mode or max_cost is not None:
             raise InputError("A judge of your own sets its SEP mode and its budget itself. Leave them out.")
         judge = python_judge.own_judge(spec)
-        return (
-            NamedJudge(judge.judge, judge.name)
-            if isinstance(judge, NamedJudge)
-            else NamedJudge(judge, judge.info.model)
-        )
+        return judge if isinstance(judge, NamedJudge) else NamedJudge(judge, judge.info.model)
     if is_llm(spec):
         judge = load_llm_judge(
             spec, corpus, sep_mode=sep_mode, repeat=repeat, workers=workers, max_cost=max_cost

@@ -41,7 +41,9 @@ class EmbeddedJudge:
 
     def __init__(self, sep_mode: SepMode = "default", weights: bytes | None = None) -> None:
         self._weights = weights
-        self.info = judge_info(weights_digest(weights) if weights else _shipped()[0], sep_mode)
+        digest = weights_digest(weights) if weights else _shipped()[0]
+        settings = {"weights": digest, "rules": RULES_VERSION, "checker": CHECKER_VERSION}
+        self.info = JudgeInfo(backend="local", model="embedded", sep_mode=sep_mode, settings=settings)
 
     @property
     def model(self) -> Model:
@@ -55,12 +57,9 @@ class EmbeddedJudge:
         return model
 
     def annotate(self, trace: Trace) -> Annotation:
-        return annotate(self.model, self.info, trace)
-
-
-def judge_info(digest: str, sep_mode: SepMode = "default") -> JudgeInfo:
-    settings = {"weights": digest, "rules": RULES_VERSION, "checker": CHECKER_VERSION}
-    return JudgeInfo(backend="local", model="embedded", sep_mode=sep_mode, settings=settings)
+        model = self.model
+        with one_thread():
+            return conclude(model, self.info, *consider(model, trace))
 
 
 # Models are kept by the process, not by the judge, whose pickle stays small.
@@ -73,11 +72,6 @@ def _shipped() -> tuple[str, Model]:
 @lru_cache(maxsize=2)
 def _trained(content: bytes) -> Model:
     return from_bytes(content, "The judge's file")
-
-
-def annotate(model: Model, info: JudgeInfo, trace: Trace) -> Annotation:
-    with one_thread():
-        return conclude(model, info, *consider(model, trace))
 
 
 def consider(model: Model, trace: Trace) -> tuple[View, Probabilities]:

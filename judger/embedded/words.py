@@ -69,10 +69,6 @@ class _Chunks(dict[str, bytes]):
 _TOKENS, _CHUNKS = _Tokens(), _Chunks()
 
 
-def token(word: str) -> int:
-    return _TOKENS[word]
-
-
 def kinds(tokens: Ints) -> Ints:
     return tokens & 7
 
@@ -83,7 +79,7 @@ def cues(tokens: Ints) -> Ints:
 
 
 def among(tokens: Ints, words: str) -> Flags:
-    found: Flags = np.logical_or.reduce([tokens == token(word) for word in words.split()])
+    found: Flags = np.logical_or.reduce([tokens == _TOKENS[word] for word in words.split()])
     return found
 
 

@@ -44,10 +44,10 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_json(path: Path, encoding: str | None = None) -> Any:
+def read_json(path: Path) -> Any:
     """The one JSON value that the file holds."""
     try:
-        return parse_json(read_text(path, encoding))
+        return parse_json(read_text(path))
     except FieldFault as fault:
         raise InputError(f"{fault.at(str(path))}.") from None
 

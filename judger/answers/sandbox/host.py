@@ -31,11 +31,11 @@ _last_failure: tuple[float, str] = (0, "")
 """Until when the last failure to start is remembered, and its reason."""
 
 
-def run_tests(preamble: str, program: str, tests: str, entry_point: str, fuel: int = FUEL) -> Check:
+def run_tests(preamble: str, program: str, tests: str, entry_point: str) -> Check:
     """Each run has a fresh interpreter. Raises `JudgeFailure` if the sandbox cannot start."""
     engine, component = _started()
     with Store(engine) as store:
-        store.set_fuel(fuel)
+        store.set_fuel(FUEL)
         store.set_limits(memory_size=MEMORY_BYTES)
         try:
             run = Linker(engine).instantiate(store, component).get_func(store, "run")

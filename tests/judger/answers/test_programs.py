@@ -141,8 +141,8 @@ def test_the_word_size_and_supplied_imports_make_no_right_program_incorrect(body
     assert check.verdict == verdict, check
 
 
-def run(program, **options):
-    return host.run_tests("", program, "assert True", "", **options)
+def run(program):
+    return host.run_tests("", program, "assert True", "")
 
 
 def test_the_guest_is_given_no_function_of_the_host():
@@ -182,9 +182,10 @@ def test_the_environment_is_out_of_reach(monkeypatch):
     )
 
 
-def test_time_and_memory_are_capped():
-    assert run("while True: pass", fuel=10**8)[:2] == ("undecided", "the program ran out of time")
+def test_time_and_memory_are_capped(monkeypatch):
     assert run("bytearray(1 << 30)")[:2] == ("undecided", "the program ran out of memory")
+    monkeypatch.setattr(host, "FUEL", 10**8)
+    assert run("while True: pass")[:2] == ("undecided", "the program ran out of time")
 
 
 def test_runs_share_nothing_even_across_threads():

@@ -74,7 +74,7 @@ def test_format_2_keeps_its_features():
         consider(model, trace.replace(reasoning=f"{trace.reasoning}\n\n" * 3))[0].features.windows[0].measures
     )
     assert float(measures[2, :, 0] @ np.sqrt(np.arange(16))) == pytest.approx(82.15, abs=0.01)
-    assert words.token("checking") == 260091679512
+    assert words.tokenize("checking").tolist() == [260091679512]
 
 
 def test_a_question_s_key_ignores_only_its_typing():
