@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from judger.metrics import non_space
+from judger.tokens import non_space
 from schemas.annotation import Annotation, Link, Node
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from agreement.alignment import unmatched_links
 from annotate.differences import SpanIndex, in_shared_layers, span_of
-from judger.metrics import non_space
+from judger.tokens import non_space
 from schemas.annotation import Annotation
 from schemas.record import Record
 

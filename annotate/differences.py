@@ -12,7 +12,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from agreement.alignment import unmatched_links
-from judger.metrics import non_space
+from judger.tokens import non_space
 from schemas.annotation import MARKED_FIELDS, Annotation, Node
 from schemas.record import digest
 from schemas.taxonomy import ALL_LAYERS, Layer

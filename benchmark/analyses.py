@@ -9,7 +9,8 @@ import numpy as np
 
 from benchmark.means import Floats
 from benchmark.observations import Observation, label_shares
-from judger.metrics import has_measurable_sep, non_space
+from judger.metrics import has_measurable_sep
+from judger.tokens import non_space
 from schemas.annotation import Annotation
 from schemas.taxonomy import Label
 from schemas.trace import Trace

@@ -10,7 +10,8 @@ from benchmark.node_differences import NodeDifferences, node_differences
 from benchmark.observations import Observation
 from benchmark.records import NO_DOMAIN
 from judger.graph import build_edges, has_graph
-from judger.metrics import measure, non_space
+from judger.metrics import measure
+from judger.tokens import non_space
 from schemas import formulas
 from schemas.annotation import Annotation
 from schemas.record import digest

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from agreement.alignment import overlaps, pieces, trimmed, unmatched_links
-from judger.metrics import non_space
+from judger.tokens import non_space
 from schemas.annotation import Annotation, Link
 
 

@@ -74,7 +74,7 @@ def _without_calls(
     store: Store, spec: str, name: str, ids: Collection[str], options: JudgeOptions, progress: Progress
 ) -> JudgeRun:
     from judger.llm.estimate import forecast
-    from judger.llm.rounds import batch_round, check_batch_out, empty_round, take_replies
+    from judger.llm.rounds import batch_round, check_batch_out, take_replies, write_requests
 
     check_batch_out(options.batch_out, options.batch_in)
     judge = load_llm_judge(spec, store, sep_mode=options.sep_mode)
@@ -84,7 +84,7 @@ def _without_calls(
     intake = take_replies(store.memory(REPLIES), options.batch_in, progress) if options.batch_in else None
     if intake and intake.fatal:
         if options.batch_out:
-            empty_round(options.batch_out)
+            write_requests(options.batch_out, ())  # An empty file ends a user's loop over the rounds.
         raise ServiceError(
             f"The batch answered no request: {intake.fatal} Then write the requests again with --batch-out "
             "alone; replies so far are kept."

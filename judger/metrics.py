@@ -5,17 +5,13 @@ from itertools import pairwise
 
 from judger.graph import build_edges, has_graph, isolated_nodes
 from judger.node_rules import too_coarse
-from judger.tokens import estimate_tokens
+from judger.tokens import estimate_tokens, non_space
 from schemas.annotation import Annotation
 from schemas.metrics import UNCUT, UNRELATED, Answers, Metrics, Topology
 from schemas.taxonomy import SepMode, Verdict
 from schemas.trace import Trace
 
 RULE_VERSION = 2
-
-
-def non_space(text: str) -> int:
-    return sum(map(len, text.split()))
 
 
 def node_redundancy(annotation: Annotation) -> float:

@@ -11,6 +11,7 @@ from judger.prose import commentary
 from judger.repeats import Wording, without_numbers, wording
 from judger.run_ons import LONGEST_SENTENCE, weight
 from judger.segment import code_spans
+from judger.tokens import non_space
 from schemas.annotation import Node
 
 # About one node in a thousand of the open set's labels passes either limit.
@@ -106,5 +107,5 @@ def _hides_steps(node: str) -> bool:
     """It is oversized without the statements of its code, or it is a program of nearly all comments."""
     blocks = [node[start:end] for start, end in code_spans(node)]
     size, comments = weight("".join(node.split())), sum(map(commentary, blocks))
-    statements = sum(len("".join(block.split())) for block in blocks) - comments
-    return size - statements > _OVERSIZED or comments > _MOST_COMMENTARY * len("".join(node.split()))
+    statements = sum(map(non_space, blocks)) - comments
+    return size - statements > _OVERSIZED or comments > _MOST_COMMENTARY * non_space(node)

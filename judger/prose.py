@@ -2,6 +2,8 @@
 
 import re
 
+from judger.tokens import non_space
+
 LONGEST_CODE = 8_000
 """A longer block is cut like prose, so that no node is huge."""
 _LONGEST_DRAWING = 300
@@ -35,12 +37,12 @@ _CAPTION = re.compile(r"\\(?:text|mathrm|mbox)[a-z]{0,2}\{[^{}]{0,200}+\}")
 
 def prose_share(text: str) -> float:
     """The share of the text that is runs of plain words."""
-    return _size("".join(_WORDS.findall(text))) / max(_size(text), 1)
+    return non_space("".join(_WORDS.findall(text))) / max(non_space(text), 1)
 
 
 def commentary(block: str) -> int:
     """How many non-space characters of a code block are in comments and strings."""
-    return _size(block) - _size(_COMMENTARY.sub("", block))
+    return non_space(block) - non_space(_COMMENTARY.sub("", block))
 
 
 def stays_whole(block: str) -> bool:
@@ -54,16 +56,12 @@ def stays_whole(block: str) -> bool:
     code = _COMMENTARY.sub("", body)
     if not _STATEMENT.search(code):
         return len(body) <= _LONGEST_DRAWING and prose_share(body) < 0.25 and body.count("=") < 2
-    if _size(body) - _size(code) > max(_MOST_COMMENTARY, 3 * _size(code)):
+    if non_space(body) - non_space(code) > max(_MOST_COMMENTARY, 3 * non_space(code)):
         return False
     # Python's own statements can read as words: "for key in table if key not in seen".
-    return _size("".join(_WORDS.findall(_READS_AS_WORDS.sub("", code)))) < 0.2 * _size(code)
+    return non_space("".join(_WORDS.findall(_READS_AS_WORDS.sub("", code)))) < 0.2 * non_space(code)
 
 
 def wraps_prose(formula: str) -> bool:
     """What stands between the marks of a formula, or of inline code, is sentences."""
     return len(formula) > _SHORTEST_WRAPPED and prose_share(_CAPTION.sub("", formula)) >= 0.3
-
-
-def _size(text: str) -> int:
-    return sum(map(len, text.split()))

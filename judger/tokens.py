@@ -1,4 +1,4 @@
-"""Token counts: an estimate that needs no vocabulary and so no download, or a named tokenizer's."""
+"""Measures a text's length: in non-space characters, in estimated tokens, or with a named tokenizer."""
 
 import re
 from collections.abc import Callable
@@ -10,6 +10,10 @@ from schemas.errors import InputError
 # Byte-pair vocabularies spend about one token on a short word, up to three digits, one or two
 # signs, or a Chinese character. Dividing characters by four would halve the count for LaTeX.
 _PIECE = re.compile(r"[A-Za-z]{1,10}|\d{1,3}|\n+|[!-/:-@\[-`{-~]{1,2}|\S")
+
+
+def non_space(text: str) -> int:
+    return sum(map(len, text.split()))
 
 
 def estimate_tokens(text: str) -> int:

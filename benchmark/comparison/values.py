@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from benchmark.observations import Observation
-from judger.metrics import non_space
+from judger.tokens import non_space
 from schemas.annotation import Annotation
 from schemas.taxonomy import Label, Verdict
 from schemas.trace import Trace

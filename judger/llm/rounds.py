@@ -120,11 +120,6 @@ def batch_round(judge: LlmJudge, out: Path | None, retry_failed: bool) -> Iterat
         parts.remove_stale()
 
 
-def empty_round(out: Path) -> None:
-    """Leaves no request to send, which ends a loop over the rounds."""
-    write_requests(out, ())
-
-
 def write_requests(out: Path, lines: Iterable[dict[str, Any]]) -> list[Path]:
     """Returns `out` and its further parts."""
     with ExitStack() as stack:

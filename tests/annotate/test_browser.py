@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from annotate.gold import find_gold
 from cotgold.store import Store
-from judger.metrics import non_space
+from judger.tokens import non_space
 from schemas.annotation import Link, Node
 from schemas.taxonomy import Label
 from tests.annotate.editor import PATIENCE
