@@ -18,7 +18,7 @@ from schemas.trace import Trace
 COLLECTED_NAMES = "collected-names"
 """The `Memory` of the sampling settings of each name that holds collected traces."""
 COLLECTED_GAPS = "collected-gaps"
-"""The `Memory` of each `Gap`, under the id that its trace would have."""
+"""The `Memory` of each `MissingTrace`, under the id that its trace would have."""
 
 PAGE = 100
 """How many records are held in memory at once."""
@@ -38,7 +38,7 @@ class TraceHead(NamedTuple):
     summarised: bool
 
 
-class Gap(NamedTuple):
+class MissingTrace(NamedTuple):
     """A sample that `collect` asked for, and that gave no trace."""
 
     model: str
@@ -130,7 +130,7 @@ class Corpus(Protocol):
             TraceHead(t.id, t.question_id, t.model, t.domain, len(t.reasoning), t.summarised) for t in traces
         ]
 
-    def gaps(self) -> list[Gap]:
+    def gaps(self) -> list[MissingTrace]:
         """Only the workspace in which the traces were collected knows of any."""
         return []
 

@@ -3,7 +3,7 @@
 from benchmark.open_set.index import open_set
 from benchmark.open_set.resolve import LOST_REMEDY, Resolver, losses
 from benchmark.open_set.storing import remember_questions
-from judger.collecting.questions import Question, QuestionSet
+from judger.collecting.questions import QuestionSet, SourceQuestion
 from schemas.corpus import WritableCorpus
 from schemas.errors import InputError, ServiceError
 from schemas.protocols import Progress
@@ -21,7 +21,7 @@ def add_open_questions(
         )
     resolver = Resolver(wanted, progress)
     for trace in resolver.traces():
-        found.add(Question.of(trace))
+        found.add(SourceQuestion.of(trace))
     if lacking := {trace.question_id for trace in wanted}.difference(found.ids):
         raise ServiceError(
             "\n".join(

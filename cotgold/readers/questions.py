@@ -16,7 +16,7 @@ from cotgold.readers.survey import Survey, coding_problem
 from cotgold.readers.traces import TraceReader, checked_trace
 from cotgold.readers.values import unpacked
 from judger.collecting.collection import ReadReply
-from judger.collecting.questions import Question, QuestionSet
+from judger.collecting.questions import QuestionSet, SourceQuestion
 from schemas.errors import InputError
 from schemas.files.rows import FieldFault, OtherFile, Problem, dig
 from schemas.protocols import Progress
@@ -60,7 +60,7 @@ def add_questions(
 
 def _questions(
     source: SourceFile, options: Options, survey: Survey, notes: Notes, part: SourceReport, has_requests: bool
-) -> Iterator[Question]:
+) -> Iterator[SourceQuestion]:
     settled = TraceReader(source, options, survey, notes).settled_options()
     for row in source.rows(options.columns):
         if isinstance(row, Problem):
@@ -86,7 +86,7 @@ def _questions(
         yield question
 
 
-def _question(draft: Draft) -> Question:
+def _question(draft: Draft) -> SourceQuestion:
     if re.fullmatch(r"\s*```\w*\s*", draft.fields["question"]):
         raise FieldFault("question", "is only the fence of a code block; remove the line")
     turns = draft.metadata.get("earlier_turns", [])
@@ -95,7 +95,7 @@ def _question(draft: Draft) -> Question:
             "messages", "has earlier turns that are not plain text, and cannot be sent; remove them"
         )
     _check_whole(draft)
-    return Question.of(checked_trace(replace(draft, reply=ModelOutput(reasoning="?"))))
+    return SourceQuestion.of(checked_trace(replace(draft, reply=ModelOutput(reasoning="?"))))
 
 
 def _check_whole(draft: Draft) -> None:

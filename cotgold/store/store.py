@@ -20,7 +20,7 @@ from cotgold.store.tables import AnnotationRow, FailureRow, RaterRow, TraceRow
 from cotgold.store.upgrade import upgrade
 from cotgold.store.writing import add_annotations, add_traces, id_pages, rater_row
 from schemas.annotation import GOLD, Annotation, Failure
-from schemas.corpus import COLLECTED_GAPS, Gap, GoldSet, Outcome, Rater, TraceHead, WritableCorpus
+from schemas.corpus import COLLECTED_GAPS, GoldSet, MissingTrace, Outcome, Rater, TraceHead, WritableCorpus
 from schemas.errors import InputError, ServiceError, log
 from schemas.protocols import DictMemory, Memory
 from schemas.provenance import JudgeInfo
@@ -124,10 +124,10 @@ class Store(WritableCorpus):
         query = select(*(getattr(TraceRow, name) for name in TraceHead._fields)).order_by(TraceRow.id)
         return [TraceHead(*row) for row in self._all(query)]
 
-    def gaps(self) -> list[Gap]:
+    def gaps(self) -> list[MissingTrace]:
         noted = dict(self.memory(COLLECTED_GAPS).items())
         filled = set(self.trace_ids()) if noted else set()
-        return [Gap(*gap) for trace_id, gap in noted.items() if trace_id not in filled]
+        return [MissingTrace(*gap) for trace_id, gap in noted.items() if trace_id not in filled]
 
     def questions(self) -> dict[str, str]:
         firsts = self._all(select(func.min(TraceRow.id)).group_by(TraceRow.question_id))

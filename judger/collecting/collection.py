@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from judger.collecting.questions import Question
-from judger.collecting.requests import Sample, Sampling, flag_of
+from judger.collecting.questions import SourceQuestion
+from judger.collecting.requests import SampleRequest, Sampling, flag_of
 from judger.collecting.results import CollectRun, FailedRequest
 from judger.collecting.transport import Completion
-from schemas.corpus import COLLECTED_GAPS, COLLECTED_NAMES, Gap, WritableCorpus, pages
+from schemas.corpus import COLLECTED_GAPS, COLLECTED_NAMES, MissingTrace, WritableCorpus, pages
 from schemas.errors import InputError
 from schemas.files.rows import FieldFault, brief
 from schemas.record import field_faults
@@ -73,9 +73,9 @@ class Collection:
         self._served_by: set[str] = set()
         self._named = self._reasons = False
         self._no_reply = self._only_reply = 0
-        self._undecided: list[Sample] = []
-        self._without: list[tuple[Sample, str]] = []
-        self._new_gaps: dict[str, Gap] = {}
+        self._undecided: list[SampleRequest] = []
+        self._without: list[tuple[SampleRequest, str]] = []
+        self._new_gaps: dict[str, MissingTrace] = {}
         for trace in corpus.traces(self._ids):
             self._check_settings(trace)
             self._note(trace)
@@ -89,7 +89,7 @@ class Collection:
         """For the commonest kind of reply without reasoning."""
         return _NO_REASONING[Counter(kind for _, kind in self._without).most_common(1)[0][0]]
 
-    def samples(self, questions: Sequence[Question], count: int) -> list[Sample]:
+    def samples(self, questions: Sequence[SourceQuestion], count: int) -> list[SampleRequest]:
         """Every question's first sample comes before any second, so a run that stops is spread evenly."""
         if self._sampling.system is not None:
             questions = [question.without_system() for question in questions]
@@ -101,16 +101,20 @@ class Collection:
             )
         self.run.questions, self.run.samples = len(questions), count
         name = self.run.name
-        return [Sample(name, self._sampling, q, number) for number in range(1, count + 1) for q in questions]
+        return [
+            SampleRequest(name, self._sampling, q, number)
+            for number in range(1, count + 1)
+            for q in questions
+        ]
 
-    def resume(self, samples: Sequence[Sample], write: bool, ask_again: bool) -> list[Sample]:
+    def resume(self, samples: Sequence[SampleRequest], write: bool, ask_again: bool) -> list[SampleRequest]:
         """Takes up the stored traces and the kept replies, and returns the samples that must be asked.
 
         While the name has no trace, `ask_again` also returns those whose reply had no reasoning, since the
         server may have been put right. Later such a reply stands: asking until a model thinks would bias it.
         """
         self._update({s.trace_id: s for s in samples if s.trace_id in self._ids}, write)
-        missing: list[Sample] = []
+        missing: list[SampleRequest] = []
         for page in pages([sample for sample in samples if sample.trace_id not in self._ids]):
             kept = [(sample, self._kept(sample)) for sample in page]
             missing += [sample for sample, completion in kept if not completion]
@@ -125,8 +129,8 @@ class Collection:
         return missing
 
     def add(
-        self, replies: Sequence[tuple[Sample, Completion]], write: bool = True, last: bool = False
-    ) -> list[Sample]:
+        self, replies: Sequence[tuple[SampleRequest, Completion]], write: bool = True, last: bool = False
+    ) -> list[SampleRequest]:
         """Returns the samples whose reply had no reasoning.
 
         With `last`, no further reply will show whether the model reasons.
@@ -150,9 +154,9 @@ class Collection:
         self._keep_gaps(write)
         return [sample for sample, _ in self._without[known:]]
 
-    def fail(self, sample: Sample, reason: str) -> None:
+    def fail(self, sample: SampleRequest, reason: str) -> None:
         self.run.failures.append(FailedRequest(sample.question.id, sample.number, reason))
-        self._new_gaps[sample.trace_id] = Gap(sample.name, replied=False)
+        self._new_gaps[sample.trace_id] = MissingTrace(sample.name, replied=False)
 
     def finish(self, write: bool = True) -> CollectRun:
         """Raises if there were replies, and none gave a trace."""
@@ -197,7 +201,7 @@ class Collection:
         )
 
     def _note(self, trace: Trace) -> None:
-        question = Question.of(trace)
+        question = SourceQuestion.of(trace)
         own = question if self._sampling.system is None else question.without_system()
         self._prompts[trace.question_id] = own.prompt_digest
         self._reasons |= not trace.metadata.get("reasoning_is_reply")
@@ -211,7 +215,7 @@ class Collection:
         self._only_reply += bool(trace.metadata.get("reasoning_is_reply"))
         self._no_reply += not (trace.cut_off or trace.response.strip())
 
-    def _update(self, held: dict[str, Sample], write: bool) -> None:
+    def _update(self, held: dict[str, SampleRequest], write: bool) -> None:
         """A corrected reference or a new licence reaches the stored traces, as in an import."""
         refusals = []
         for page in pages(self._corpus.traces(held)):
@@ -234,15 +238,15 @@ class Collection:
                 "workspace."
             )
 
-    def _kept(self, sample: Sample) -> Completion | None:
+    def _kept(self, sample: SampleRequest) -> Completion | None:
         value = self.completions.get(sample.key)
         if value is None and self._use_reply:
             value = self.completions.get(sample.key + _SET_ASIDE)
         return None if value is None else Completion.model_validate(value)
 
     def _traces(
-        self, replies: Sequence[tuple[Sample, Completion]], last: bool
-    ) -> Iterator[tuple[Sample, Trace]]:
+        self, replies: Sequence[tuple[SampleRequest, Completion]], last: bool
+    ) -> Iterator[tuple[SampleRequest, Trace]]:
         for sample, completion in replies:
             try:
                 found = self._with_reasoning(sample, self._read(completion.body, self._sampling.model), last)
@@ -253,7 +257,7 @@ class Collection:
             except ValidationError as error:
                 self.fail(sample, f"the reply is kept, and its {' '.join(field_faults(error)[0])}")
 
-    def _with_reasoning(self, sample: Sample, reply: ReadReply, last: bool) -> ReadReply | None:
+    def _with_reasoning(self, sample: SampleRequest, reply: ReadReply, last: bool) -> ReadReply | None:
         fields, text = reply.fields, reply.fields["response"]
         if fields["reasoning"].strip() and not reply.withheld:
             return reply
@@ -274,10 +278,10 @@ class Collection:
         else:
             kind = "cut off" if unmarked else "plain"
         self._without.append((sample, kind))
-        self._new_gaps[sample.trace_id] = Gap(sample.name, replied=True)
+        self._new_gaps[sample.trace_id] = MissingTrace(sample.name, replied=True)
         return None
 
-    def _trace(self, sample: Sample, completion: Completion, reply: ReadReply) -> Trace:
+    def _trace(self, sample: SampleRequest, completion: Completion, reply: ReadReply) -> Trace:
         counts = completion.model_dump(include={"prompt_tokens", "completion_tokens"})
         known = {"seed": sample.seed, "system": sample.system, "served_by": completion.model}
         metadata = {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from judger.collecting.collection import Collection
-from judger.collecting.requests import STAGE, Sample
+from judger.collecting.requests import STAGE, SampleRequest
 from judger.collecting.transport import Completion
 from judger.llm.endpoint import Endpoint
 from judger.threads import paying_threads
@@ -30,7 +30,7 @@ class LiveRun:
         self._answered = 0
         self._stop: CotgoldError | None = None
 
-    def ask(self, samples: Sequence[Sample], progress: Progress) -> None:
+    def ask(self, samples: Sequence[SampleRequest], progress: Progress) -> None:
         """Raises a reason to stop only once the replies in flight are stored."""
         run, budget = self._collection.run, self._endpoint.budget
         try:
@@ -47,11 +47,11 @@ class LiveRun:
                 log.warning("Before it stopped, this run stored %s and made %s.", stored, budget.spent)
             raise
 
-    def _send_all(self, samples: Sequence[Sample], progress: Progress) -> int:
+    def _send_all(self, samples: Sequence[SampleRequest], progress: Progress) -> int:
         """Returns how many were not sent."""
         # Requests that always fail must not stop every run before the others have had their turn.
         waiting = deque(enumerate(sorted(samples, key=lambda sample: sample.key in self._failed_before)))
-        running: dict[Future[Completion], tuple[int, Sample]] = {}
+        running: dict[Future[Completion], tuple[int, SampleRequest]] = {}
         slots, interrupted = self._endpoint.settings.concurrency, Deferred("the run was interrupted")
         with paying_threads(self._fetch, slots, lambda: self._endpoint.stop(interrupted)) as submit:
             while True:
@@ -67,7 +67,7 @@ class LiveRun:
     def _may_send(self, place: int) -> bool:
         return not self._stop and (place < FIRST_REQUESTS or self._collection.gives_traces)
 
-    def _fetch(self, sample: Sample) -> Completion:
+    def _fetch(self, sample: SampleRequest) -> Completion:
         breaks = 0
         while not isinstance(reply := self._endpoint.send(sample.call(breaks)), Completion):
             breaks += 1
@@ -76,7 +76,7 @@ class LiveRun:
         self._collection.completions.put(sample.key, reply.model_dump())
         return reply
 
-    def _take(self, finished: list[tuple[int, Sample, Future[Completion]]]) -> None:
+    def _take(self, finished: list[tuple[int, SampleRequest, Future[Completion]]]) -> None:
         replies = []
         for place, sample, future in finished:
             try:
@@ -97,7 +97,7 @@ class LiveRun:
                     + self._collection.remedy
                 )
 
-    def _note_failure(self, place: int, sample: Sample) -> None:
+    def _note_failure(self, place: int, sample: SampleRequest) -> None:
         if sample.key in self._failed_before:
             return
         self._failed.put(sample.key, True)

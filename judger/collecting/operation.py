@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from judger.collecting.collection import Collection, ReplyReader
 from judger.collecting.live import LiveRun
 from judger.collecting.questions import QuestionSet, other_references
-from judger.collecting.requests import CALL_ID, Sample, Sampling, flag_of, without_secrets
+from judger.collecting.requests import CALL_ID, SampleRequest, Sampling, flag_of, without_secrets
 from judger.collecting.results import CollectEstimate, CollectRun
 from judger.collecting.transport import CollectingEndpoint, Completion, read_completion
 from judger.llm.batch import read_reply_line, request_line
@@ -126,7 +126,9 @@ def collect(
     return collection.run
 
 
-def _warn_before_paying(found: QuestionSet, samples: Sequence[Sample], options: CollectOptions) -> None:
+def _warn_before_paying(
+    found: QuestionSet, samples: Sequence[SampleRequest], options: CollectOptions
+) -> None:
     warnings = [f"Skipped {problem}." for problem in found.skipped[:_SHOWN]]
     if len(found.skipped) > _SHOWN:
         warnings.append(f"Skipped {len(found.skipped):,} records in all.")
@@ -142,7 +144,9 @@ def _warn_before_paying(found: QuestionSet, samples: Sequence[Sample], options: 
         log.warning("%s", warning)
 
 
-def _estimate(missing: Sequence[Sample], lengths: Sequence[int], options: CollectOptions) -> CollectEstimate:
+def _estimate(
+    missing: Sequence[SampleRequest], lengths: Sequence[int], options: CollectOptions
+) -> CollectEstimate:
     if lengths:
         length, basis = fmean(lengths), f"the mean of the {counted(len(lengths), 'trace')} so far"
     elif limit := options.sampling.max_tokens:
@@ -161,7 +165,7 @@ def _estimate(missing: Sequence[Sample], lengths: Sequence[int], options: Collec
 
 
 def _take_batches(
-    collection: Collection, samples: Sequence[Sample], options: CollectOptions, progress: Progress
+    collection: Collection, samples: Sequence[SampleRequest], options: CollectOptions, progress: Progress
 ) -> None:
     """Every reply is kept, even one to a request that this command would not make."""
     run, wanted = collection.run, {sample.key: sample for sample in samples}

@@ -18,14 +18,14 @@ _METADATA = (*_CONTEXT, "accepted_answers", "reference_solution", "source_domain
 
 
 @dataclass(frozen=True)
-class Question:
+class SourceQuestion:
     """The fields and the metadata that all traces of one question share."""
 
     fields: dict[str, Any]
     metadata: dict[str, Any]
 
     @classmethod
-    def of(cls, trace: Trace) -> "Question":
+    def of(cls, trace: Trace) -> "SourceQuestion":
         metadata = {name: trace.metadata[name] for name in _METADATA if name in trace.metadata}
         return cls(trace.model_dump(include=_FIELDS, exclude_none=True), metadata)
 
@@ -46,8 +46,8 @@ class Question:
         """Of all that the model is shown. Differences of white space in the question do not count."""
         return digest(self.text.split(), [self.metadata.get(name) for name in _CONTEXT])
 
-    def without_system(self) -> "Question":
-        return Question(self.fields, {k: v for k, v in self.metadata.items() if k != "system"})
+    def without_system(self) -> "SourceQuestion":
+        return SourceQuestion(self.fields, {k: v for k, v in self.metadata.items() if k != "system"})
 
 
 @dataclass
@@ -57,10 +57,10 @@ class QuestionSet:
     skipped: list[str] = field(default_factory=list)
     """Why each record that gave no question was left out."""
     warnings: list[str] = field(default_factory=list)
-    _versions: dict[str, dict[str, Question]] = field(default_factory=dict)
+    _versions: dict[str, dict[str, SourceQuestion]] = field(default_factory=dict)
     _uses: Counter[str] = field(default_factory=Counter)
 
-    def add(self, question: Question) -> None:
+    def add(self, question: SourceQuestion) -> None:
         key = digest(question.id, question.prompt_digest, *map(question.fields.get, ("reference", "tests")))
         self._versions.setdefault(question.id, {}).setdefault(key, question)
         self._uses[key] += 1
@@ -69,7 +69,7 @@ class QuestionSet:
     def ids(self) -> list[str]:
         return list(self._versions)
 
-    def choose(self, ids: Iterable[str]) -> list[Question]:
+    def choose(self, ids: Iterable[str]) -> list[SourceQuestion]:
         """Each in its commonest version, among those with a reference or tests if there are any."""
         chosen, doubtful = [], []
         for question_id in ids:
@@ -92,7 +92,7 @@ class QuestionSet:
         return chosen
 
 
-def other_references(corpus: Corpus, questions: Sequence[Question], name: str) -> list[str]:
+def other_references(corpus: Corpus, questions: Sequence[SourceQuestion], name: str) -> list[str]:
     """Warns where another model's traces of a question id are checked against another reference."""
 
     def spelt(reference: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from judger.collecting.questions import Question
+from judger.collecting.questions import SourceQuestion
 from judger.llm.chat_format import Call
 from schemas.record import Record, Text, digest
 from schemas.trace import MAX_NAME_CHARS, Name
@@ -82,12 +82,12 @@ class Sampling(Record):
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleRequest:
     """One request, which gives one trace."""
 
     name: str
     sampling: Sampling
-    question: Question
+    question: SourceQuestion
     number: int
     """From 1."""
 

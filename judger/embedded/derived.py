@@ -63,7 +63,7 @@ _REWORDINGS = {
 }
 
 
-class Step(NamedTuple):
+class TextNode(NamedTuple):
     """A node with its text. `source` is its place in the labelled trace, to which `link` also refers."""
 
     text: str
@@ -90,7 +90,7 @@ def derived(kind: str, trace: Trace, annotation: Annotation, random: Random) -> 
     """One trace of a kind in `SHARES`."""
     links = {link.source: link for link in annotation.links}
     steps = [
-        Step(
+        TextNode(
             trace.reasoning[n.start : n.end],
             n.label,
             n.sublabel,
@@ -120,19 +120,19 @@ def derived(kind: str, trace: Trace, annotation: Annotation, random: Random) -> 
     return _assembled(trace, annotation, steps, _reply(trace, annotation, random), random)
 
 
-def _alone(step: Step) -> Step:
+def _alone(step: TextNode) -> TextNode:
     """With nothing left to check, correct or repeat, a step of the path is plain inference."""
     if step.label in _KEPT_ON_PATH:
         return step._replace(link=None)
     return step._replace(label=Label.INFERENCE, sublabel=None, link=None)
 
 
-def _pruned(steps: Sequence[Step], random: Random) -> list[Step]:
+def _pruned(steps: Sequence[TextNode], random: Random) -> list[TextNode]:
     """The path and some other steps. A check or an exploration goes whole, and goes if its target does."""
     share, opening, closing = random.choice([0, 0.1, 0.25, 0.5]), random.random() < 0.6, random.random() < 0.5
     # A concise model checks little, but still plans and takes steps that it does not need.
     steps_share = random.choice([share, 0.5, 1])
-    kept: dict[int | str, Step] = {}
+    kept: dict[int | str, TextNode] = {}
     for i, step in enumerate(steps):
         # To repeat the question is to read it for the first time, if the opening has gone.
         supported = not step.link or (0 if step.link.target == "question" else step.link.target) in kept
@@ -149,7 +149,7 @@ def _pruned(steps: Sequence[Step], random: Random) -> list[Step]:
     return list(kept.values())
 
 
-def _pointless_steps(question: str, random: Random) -> list[Step]:
+def _pointless_steps(question: str, random: Random) -> list[TextNode]:
     """Sums that each use the one before, and that nothing else uses."""
     a = int(random.choice([*_NUMBER.findall(question[:1000]), random.randint(0, 300)]))
     openings, forms = (random.sample(texts, random.randint(1, 3)) for texts in (_STEP_OPENINGS, _STEPS))
@@ -160,12 +160,12 @@ def _pointless_steps(question: str, random: Random) -> list[Step]:
         factor, sign, word, verb = random.choice(operations if a > b else operations[:1])
         form = random.choice(openings) + random.choice(forms)
         text = form.format(a=a, b=b, c=a + factor * b, sign=sign, word=word, verb=verb, step=step)
-        steps.append(Step(text[0].upper() + text[1:], Label.IRRELEVANT))
+        steps.append(TextNode(text[0].upper() + text[1:], Label.IRRELEVANT))
         a += factor * b
     return steps
 
 
-def _other_sums(step: Step, random: Random) -> list[Step]:
+def _other_sums(step: TextNode, random: Random) -> list[TextNode]:
     """The whole number on which a step ends, if it does, reached again by other sums."""
     if not (found := _RESULT.search(step.text[-20:])):
         return []
@@ -174,18 +174,18 @@ def _other_sums(step: Step, random: Random) -> list[Step]:
         a, b = random.randint(2, c), random.randint(2, 12)
         sums = [f"{a} + {c - a}", f"{c + a} - {a}", f"{c * b} / {b}", f"{b} * {c // b + 1} - {b - c % b}"]
         text = _reworded(f"{random.choice(sums)} = {c}.", random)
-        checks.append(Step(text, Label.VERIFICATION, None, step.answer, _link(LinkKind.CONFIRMS, step)))
+        checks.append(TextNode(text, Label.VERIFICATION, None, step.answer, _link(LinkKind.CONFIRMS, step)))
     return checks
 
 
-def _link(kind: LinkKind, target: Step) -> Link:
+def _link(kind: LinkKind, target: TextNode) -> Link:
     """Its source is set once the steps are in place."""
     assert target.source is not None
     return Link(source=0, kind=kind, target=target.source)
 
 
-def _repeat(step: Step, text: str) -> Step:
-    return Step(text, Label.REPETITION, None, step.answer, _link(LinkKind.REPEATS, step))
+def _repeat(step: TextNode, text: str) -> TextNode:
+    return TextNode(text, Label.REPETITION, None, step.answer, _link(LinkKind.REPEATS, step))
 
 
 def _reworded(text: str, random: Random) -> str:
@@ -209,7 +209,9 @@ def _reply(trace: Trace, annotation: Annotation, random: Random) -> str:
     return ""
 
 
-def _assembled(trace: Trace, original: Annotation, steps: Sequence[Step], reply: str, random: Random) -> Pair:
+def _assembled(
+    trace: Trace, original: Annotation, steps: Sequence[TextNode], reply: str, random: Random
+) -> Pair:
     gap = random.choice(["\n\n", "\n\n", "\n", " ", " "])
     text, nodes = "", list[Node]()
     for step in steps:

@@ -13,7 +13,7 @@ from benchmark.comparison.matching import AskedQuestion, ids_with_other_text, ma
 from benchmark.known_error import SHIPPED, BiasGap
 from benchmark.records import KnownError
 from schemas.annotation import Failure
-from schemas.corpus import COLLECTED_GAPS, Gap
+from schemas.corpus import COLLECTED_GAPS, MissingTrace
 from schemas.errors import InputError
 from schemas.estimate import Estimate
 from schemas.taxonomy import Label
@@ -233,7 +233,9 @@ def test_it_says_that_missing_traces_may_be_failures(a, b, words):
 )
 def test_samples_that_were_collected_in_vain_hide_no_loss(store, model, lost, outcome):
     fill(store, answers("a", [0.5] * 60) + answers("b", [0.2] * 60))
-    store.memory(COLLECTED_GAPS).put_many({f"q{q}/{model}/2": list(Gap(model, True)) for q in range(lost)})
+    store.memory(COLLECTED_GAPS).put_many(
+        {f"q{q}/{model}/2": list(MissingTrace(model, True)) for q in range(lost)}
+    )
     assert compare_models(store, "a", "b", margin=0.1).accuracy.outcome == outcome
 
 
