@@ -18,6 +18,8 @@ _REMARK = re.compile(
     r"\n|,? (?:because|since|which|as|but|so|where|when|for|with|if)\b|"
     r",? \((?=[a-z]{2,} )|, [a-z]{2,} (?<!and )(?<!or )| [-—] (?=[a-z]{3})"
 )
+# Words of two letters look like a product of variables, so "It is θ" would be read as one formula.
+_LEAD_IN = re.compile(r"\A(?!.*=)(?:So,? )?(?:[Ii]t(?: is|['’]s) )?")
 _DOWN = r"(?:loss|deficit|debt|decrease|drop|decline|fall|reduction|down|owes?|loses?|lost|fell)"
 _DOWN_BEFORE = rf"(?:\b{_DOWN}(?:s|e?d|ped)?(?: of| by)?|(?:亏损?|减少|下降|降低)了?) ?"
 _DOWN_AFTER = rf"(?: \w+)? (?:{_DOWN}|lower|less|fewer|below)\b"
@@ -47,7 +49,8 @@ def _check_value(passage: str, reference: str, wanted: Quantity | None, question
         if check := _check_statement(passage, statement, reference, wanted, question):
             return check
     if len(passage) < 200 and "\n" not in passage.strip() and is_value(passage, question) and not wanted:
-        return compared(compare(passage, reference, question), bare(passage), reference)
+        stated = _LEAD_IN.sub("", passage)
+        return compared(compare(stated, reference, question), bare(stated), reference)
     if wanted:
         return _check_prose(passage, reference, wanted, question) or NO_ANSWER
     return _check_formulas(passage, reference, question)

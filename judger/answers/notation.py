@@ -5,9 +5,10 @@ import unicodedata
 
 from judger.answers.memo import memoised
 
-_GREEK_NAMES = """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta kappa lambda mu nu xi pi
-    rho sigma tau phi varphi chi psi omega Gamma Delta Theta Lambda Sigma Phi Psi Omega"""
-GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδεεζηθθκλμνξπρστφφχψωΓΔΘΛΣΦΨΩ", strict=True))
+_GREEK_NAMES = """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu
+    xi pi rho varrho sigma tau upsilon phi varphi chi psi omega
+    Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"""
+GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδεεζηθθικλμνξπρρστυφφχψωΓΔΘΛΞΠΣΥΦΨΩ", strict=True))
 FUNCTIONS = "sqrt|arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|exp"
 CJK = "\u4e00-\u9fff"
 BOLD = re.compile(r"(?<![A-Za-z0-9)])\*\*(?=\S)([^\n]{1,300}?)\*\*")
