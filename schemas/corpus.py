@@ -39,7 +39,7 @@ class TraceHead(NamedTuple):
 
 
 class MissingTrace(NamedTuple):
-    """A sample that `collect` asked for, and that gave no trace."""
+    """A sample that gave no trace, in `collect` or in `import`."""
 
     model: str
     replied: bool
@@ -131,7 +131,7 @@ class Corpus(Protocol):
         ]
 
     def gaps(self) -> list[MissingTrace]:
-        """Only the workspace in which the traces were collected knows of any."""
+        """Only the workspace that collected or imported the samples has a record of them."""
         return []
 
     def trace_ids(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Stores the traces of users' files, in batches, so that a killed import is finished by running it again."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -18,6 +19,7 @@ from cotgold.readers.survey import Survey
 from cotgold.readers.traces import Found, TraceReader
 from cotgold.readers.values import as_domain
 from cotgold.store import Store
+from cotgold.store.skipped import ModelQuestion, record_skipped
 from schemas.corpus import Outcome, pages
 from schemas.errors import InputError
 from schemas.files.encoding import check_encoding
@@ -89,6 +91,7 @@ class _TraceImport:
         self._report = ImportReport(preview=None if store else [])
         self._seen: dict[str, tuple[int, ...]] = {}
         self._adopters: dict[str, str] = {}
+        self._without_reasoning: Counter[ModelQuestion] = Counter()
         self._notes = Notes()
         self._done = 0
 
@@ -105,6 +108,8 @@ class _TraceImport:
             raise InputError("\n".join(passed_over) or "Name a file to import.")
         self._report.warnings += [*(f"Passed over {reason}" for reason in passed_over), *self._notes.lines()]
         self._report.trace_ids = list(self._seen) if self._store else []
+        if self._store and self._seen:  # With no trace at all, the options were probably wrong.
+            record_skipped(self._store, self._without_reasoning, self._seen)
         self._warn_of_overlaps()
         if self._done:
             self._progress("Importing", self._done, self._done)
@@ -135,6 +140,7 @@ class _TraceImport:
             part.give_up()
             if source.listed and source.format == "JSON" and (lacking := _lacking(part)):
                 return f"{source.name}: it is one object with no {lacking}."
+        self._without_reasoning += reader.without_reasoning
         if not self._store:
             part.stored = part.unchanged = 0
         part.format = ", ".join(filter(None, dict.fromkeys([source.format, reader.layout])))

@@ -13,7 +13,7 @@ from cotgold.readers.drafts import Draft, Options, read_drafts
 from cotgold.readers.formats import SourceFile
 from cotgold.readers.grades import add_grade, no_such_column
 from cotgold.readers.harnesses.services import batch_request
-from cotgold.readers.identity import made_id
+from cotgold.readers.identity import made_id, question_key
 from cotgold.readers.replies import read_conversation
 from cotgold.readers.report import Notes
 from cotgold.readers.survey import Survey
@@ -46,6 +46,8 @@ class TraceReader:
         self.columns: dict[str, list[str]] = {}
         self.layout = ""
         self.source = source
+        self.without_reasoning: Counter[tuple[str, str]] = Counter()
+        """The replies that were skipped because they have no reasoning, by model and question id."""
         self._options = options
         self._survey = survey
         self._findings = survey.findings[source.path]
@@ -103,7 +105,11 @@ class TraceReader:
             )
 
     def _found(self, draft: Draft, where: str) -> Found:
-        notes = [*draft.notes, *self._settle_reasoning(draft)]
+        try:
+            notes = [*draft.notes, *self._settle_reasoning(draft)]
+        except FieldFault:
+            self.without_reasoning[draft.model, question_key(draft)] += 1
+            raise
         former = self._settle_id(draft, notes)
         example_ids = _example_ids(draft, former)
         trace = checked_trace(draft)

@@ -16,6 +16,7 @@ from cotgold.store.database import URL_VARIABLE, Database, database_url, network
 from cotgold.store.disk import network_file_system
 from cotgold.store.memory import StoredMemory
 from cotgold.store.records import RecordReader, stored_trace
+from cotgold.store.skipped import skipped_gaps
 from cotgold.store.tables import AnnotationRow, FailureRow, RaterRow, TraceRow
 from cotgold.store.upgrade import upgrade
 from cotgold.store.writing import add_annotations, add_traces, id_pages, rater_row
@@ -127,7 +128,9 @@ class Store(WritableCorpus):
     def gaps(self) -> list[MissingTrace]:
         noted = dict(self.memory(COLLECTED_GAPS).items())
         filled = set(self.trace_ids()) if noted else set()
-        return [MissingTrace(*gap) for trace_id, gap in noted.items() if trace_id not in filled]
+        return [
+            MissingTrace(*gap) for trace_id, gap in noted.items() if trace_id not in filled
+        ] + skipped_gaps(self)
 
     def questions(self) -> dict[str, str]:
         firsts = self._all(select(func.min(TraceRow.id)).group_by(TraceRow.question_id))

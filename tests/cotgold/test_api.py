@@ -130,7 +130,8 @@ def test_notes_and_warnings_name_flags_for_a_command_and_keywords_for_python(cli
     workspace.report()
     assert "`Workspace.report(licensed_only=True)`" in caplog.text
     assert (
-        "Add --assisted to use that gold" in cli("validate", "judge", "--split", "all", "--min", "label_kappa=0").out
+        "Add --assisted to use that gold"
+        in cli("validate", "judge", "--split", "all", "--min", "label_kappa=0").out
     )
     assert re.search("`cotgold report -w .* --licensed-only`", cli("report").err)
 
