@@ -1,4 +1,4 @@
-"""Says which samples `collect` asked for in vain. They are often the hard ones, so figures may flatter."""
+"""Warns of samples that gave no trace. They are often the hard ones, so figures may look too good."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -11,7 +11,7 @@ def gap_warnings(corpus: Corpus, models: Collection[str]) -> tuple[str, ...]:
     counts = Counter((gap.model, gap.replied) for gap in corpus.gaps() if gap.model in models)
     return tuple(
         f"No figure of {model} counts its {_gaps(count, replied)}, so its accuracy and length are those of "
-        "the other samples. Run `cotgold collect` again to see why."
+        "the other samples. To see why, run `cotgold collect` or `cotgold import` again."
         for (model, replied), count in sorted(counts.items())
     )
 
