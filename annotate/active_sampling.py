@@ -1,4 +1,4 @@
-"""Scores for finding a judge's mistakes. Traces chosen by them stay out of headline figures."""
+"""Scores for finding a judge's mistakes. Traces chosen by them are left out of the main figures."""
 
 from annotate.changes import measure_change
 from schemas.annotation import Annotation

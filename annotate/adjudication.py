@@ -1,4 +1,4 @@
-"""The task that settles a dispute: what people share is filled in, and the rest is listed without names."""
+"""Builds an adjudicator's task. What people agree on is filled in, and the rest is listed without names."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -41,7 +41,7 @@ def describe_remarks(annotations: Sequence[Annotation]) -> list[Note]:
     audits = [a.audit for a in annotations if a.audit]
     flags = [
         f"{sum(flag in a.flags for a in audits)} of {len(annotations)} annotators ticked "
-        f"“{FLAG_NAMES[flag]}”. Your own tick decides: tick it only if you agree."
+        f"“{FLAG_NAMES[flag]}”. Your choice is final, so tick it only if you agree."
         for flag in flags_raised(annotations)
     ]
     comments = sorted(f"An annotator's comment: “{audit.comment}”" for audit in audits if audit.comment)

@@ -13,7 +13,7 @@ _GUESS = Pace(seconds_per_1000_characters=ASSUMED_PACE, measured=())
 
 
 class Roster:
-    """Deals traces evenly by the work that is left to do, and never one question to one person both ways."""
+    """Assigns traces so that the remaining work is even. Nobody gets a question both blind and assisted."""
 
     def __init__(
         self, picks: Mapping[str, Pick], units: Mapping[str, Unit], terms: AuditSettings, pace: Pace = _GUESS
@@ -28,7 +28,7 @@ class Roster:
         self._pairs: Counter[frozenset[str]] = Counter()
 
     def recall(self, task: Task, work: Work) -> None:
-        """Takes note of a task that was handed out earlier."""
+        """Takes note of a task that was sent earlier."""
         if task.purpose == "adjudication":
             self._ruled[task.trace_id].add(task.annotator)  # They have seen other people's marks.
             return

@@ -61,7 +61,7 @@ class Server:
     def __init__(self, url: str, token: str) -> None:
         self.url = url
         if not token.isascii() or not token.isprintable():
-            raise InputError("The token has characters that no token has. Copy it again.")
+            raise InputError("The token contains characters that a token cannot have. Copy it again.")
         # A proxy of the user's cannot reach this machine's loopback, and must not see the token.
         self._proxied = urlsplit(url).hostname not in _LOOPBACK
         self._http = httpx.Client(timeout=_TIMEOUT, trust_env=self._proxied, follow_redirects=True)
@@ -85,7 +85,7 @@ class Server:
         except httpx.HTTPError as error:
             raise ServiceError(
                 f"{failed}: no answer ({type(error).__name__}). Check that the server is running, and run "
-                "the command again: it carries on where it stopped."
+                "the command again: it continues where it stopped."
             ) from None
         except (ValueError, AttributeError, TypeError, KeyError):
             raise ServiceError(f"{failed}: the reply is not Label Studio's. Check the URL.") from None
@@ -116,15 +116,16 @@ class Server:
             return ServerProject(made.id, str(made.created_at), description)
 
     def update_screen(self, project: int) -> None:
-        """Gives a project made by 0.1.0 today's config and instructions. Its tasks and drafts still fit."""
+        """Gives a project made by 0.1.0 the current config and instructions. Its tasks and drafts stay."""
         with self._asking("update a project's screen"):
             if f'name="{SCREEN}"' not in (self.sdk.projects.get(project).label_config or ""):
                 self.sdk.projects.update(
                     project, label_config=labelling_config(), expert_instruction=instructions()
                 )
                 log.warning(
-                    "Project %s now has today's screen and labelling guide. The guide keeps easy steps on "
-                    "the path, where 0.1.0's let people skip them: ask its annotator to read it again.",
+                    "Project %s now has the current screen and labelling guide. The guide now keeps easy "
+                    "steps on the path, which the guide of 0.1.0 let people skip. Ask the project's "
+                    "annotator to read it again.",
                     project,
                 )
 
@@ -161,8 +162,8 @@ class Server:
             made = browser.post(form, data=fields, headers={"Referer": form}).is_redirect
         if not made or email not in self.users():
             raise ServiceError(
-                f"{self.url} would not make an account for {email}. Have the person sign up there, and give "
-                "their e-mail address as --annotator."
+                f"{self.url} refused to make an account for {email}. Have the person sign up there, and "
+                "give their e-mail address as --annotator."
             )
 
     def task_ids(self, project: int) -> list[int]:
@@ -182,7 +183,7 @@ class Server:
             return list(getattr(reply, "task_ids", None) or ())
 
     def read_tasks(self, project: int, ids: Sequence[int]) -> list[ExportedTask]:
-        """From the list of tasks, since the server keeps a copy of every export on its disk for good."""
+        """From the list of tasks, since the server keeps a copy of every export on its disk permanently."""
         query = {
             "project": str(project),
             "query": json.dumps({"selectedItems": {"all": False, "included": list(ids)}}),
@@ -212,7 +213,7 @@ class Server:
             return [ExportedTask.model_validate(task) for task in sorted(tasks, key=lambda task: task["id"])]
 
     def export_tasks(self, project: int, ids: Sequence[int]) -> bytes:
-        """A JSON export. Only this holds everyone's drafts."""
+        """A JSON export. Only an export contains everyone's drafts."""
         with self._asking("export tasks"):
             # The SDK's own `ids` goes under a name that the server ignores.
             chunks = self.sdk.projects.exports.download_sync(
@@ -236,7 +237,7 @@ def _refusal(status: int | None) -> str:
             "into LABEL_STUDIO_API_KEY."
         )
     if status == 403:
-        return "the token's account may not do that. Use an administrator's."
+        return "the token's account is not allowed to do that. Use an administrator's token."
     if status in (200, 404):
         return "Label Studio's API is not there, or the project has just been deleted. Check the URL."
     return f"the server answered {status}. See its log, and run the command again: nothing is lost."

@@ -18,7 +18,7 @@ from schemas.record import digest
 from schemas.taxonomy import ALL_LAYERS, Layer
 
 SENTENCE = 100
-"""Non-space characters that a moved boundary may hand to a neighbour without a dispute."""
+"""A boundary may move by this many non-space characters without causing a dispute."""
 
 Span = tuple[int, int]
 
@@ -151,7 +151,7 @@ def _disputes(one: SpanIndex, other: SpanIndex) -> Iterator[Dispute]:
         relabelled = False
         for what, values in one.values.items():
             disputed, rival = other.rival(what, span, values[i])
-            # A sub-label that came or went with the label is no second difference.
+            # A sub-label that came or went with the label is not a second difference.
             if disputed and not (what == "sub-label" and relabelled):
                 yield Dispute(
                     what, _pair(values[i], rival, "off the path" if what == "SEP" else "none"), span

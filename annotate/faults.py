@@ -1,4 +1,4 @@
-"""Everything that makes a person's annotation invalid, at once, and in the words of their screen."""
+"""Lists everything that makes a person's annotation invalid, in the words that their screen uses."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -16,7 +16,7 @@ from schemas.wording import counted
 
 
 def explain_faults(annotation: Annotation, text: str) -> list[Note]:
-    """Empty exactly when the annotation is valid. `find_faults` stops early, and one return should do."""
+    """Every fault, so that one return is enough (`find_faults` stops early). Empty if there is none."""
     faults = find_faults(annotation, text)
     if not faults:
         return []
@@ -30,7 +30,7 @@ def explain_faults(annotation: Annotation, text: str) -> list[Note]:
 
 
 def departures(annotation: Annotation) -> list[Note]:
-    """From the guide. They leave the annotation valid, and are for the lead to see."""
+    """Departures from the guide. They leave the annotation valid, and are shown to the lead."""
     nodes = annotation.nodes
     notes = [Note(message=warning.message, span=warning.span) for warning in find_warnings(annotation)]
     for link in _contradicting(annotation):
@@ -39,7 +39,7 @@ def departures(annotation: Annotation) -> list[Note]:
     if not annotation.path and "path" in annotation.layers and any(node.answer for node in nodes):
         notes.append(Note(message="there is an answer node but no path"))
     for passed in [nodes[i] for i in annotation.path[:-1] if nodes[i].answer == "correct"][:1]:
-        notes.append(Note(message="the path goes on past a correct answer node", span=span_of(passed)))
+        notes.append(Note(message="the path continues past a correct answer node", span=span_of(passed)))
     return sorted(notes, key=lambda note: note.span or (0, 0))
 
 
@@ -62,9 +62,9 @@ def warn_of_contradicting_links(corpus: Corpus) -> None:
     ]
     if found:
         log.warning(
-            "Work pulled earlier has %s against its node's label, and this work counts for gold. Have each "
-            "person open the task from their project's list, check the node and press Update. Then pull "
-            "again.\n  %s",
+            "Work pulled earlier has %s whose type does not fit its node's label. This work counts for "
+            "gold. Have each person open the task from their project's list, check the node and press "
+            "Update. Then pull again.\n  %s",
             counted(len(found), "link"),
             "\n  ".join(found),
         )
@@ -73,7 +73,7 @@ def warn_of_contradicting_links(corpus: Corpus) -> None:
 def _spans(annotation: Annotation, text: str) -> Iterator[Note]:
     inside = [node for node in annotation.nodes if 0 <= node.start < node.end <= len(text)]
     if len(inside) < len(annotation.nodes):
-        yield Note(message="A node lay outside the text, and has been taken out.")
+        yield Note(message="A node was outside the text, and has been removed.")
     reach = 0
     for start, end in [*map(span_of, inside), (len(text), len(text))]:
         gap = text[reach:start]
@@ -81,7 +81,7 @@ def _spans(annotation: Annotation, text: str) -> Iterator[Note]:
             message = "Two nodes overlap here. Move an edge, or delete one."
             yield Note(message=message, span=(start, min(reach, end)))
         elif gap.strip() and "boundaries" in annotation.layers:
-            message = "This text is in no node. Label it, or stretch a neighbour over it."
+            message = "This text is in no node. Label it, or extend a neighbouring node over it."
             yield Note(message=message, span=(start - len(gap.lstrip()), reach + len(gap.rstrip())))
         reach = max(reach, end)
 
@@ -100,7 +100,7 @@ def _links(annotation: Annotation) -> Iterator[Note]:
         source = annotation.nodes[link.source]
         if link.kind == UNTYPED and source.label:
             remedy = (
-                "Its label implies none: change the label, or delete the link."
+                "A node with this label has no links: change the label, or delete the link."
                 if source.label != Label.VERIFICATION
                 else "It went to the question: link it again, as confirms or refutes."
                 if link.target == "question"
@@ -112,15 +112,18 @@ def _links(annotation: Annotation) -> Iterator[Note]:
 def _unmarked(annotation: Annotation) -> Iterator[Note]:
     for i, node in enumerate(annotation.nodes if "boundaries" not in annotation.layers else ()):
         if not node.answer and i not in annotation.path:
-            message = "This mark has no verdict and is off the SEP. Give it one of them, or delete it."
+            message = (
+                "This mark has no verdict and is off the SEP. Give it a verdict, put it on the SEP, or "
+                "delete it."
+            )
             yield Note(message=message, span=span_of(node))
 
 
 def _path(annotation: Annotation) -> Iterator[Note]:
     if annotation.path and annotation.path_ends_at is None:
         message = (
-            "The path ends nowhere. Give its last node a verdict, carry it on to an answer node, "
-            "or tick “The path ends in the reply”."
+            "The path ends nowhere. Give its last node a verdict, continue the path to an answer node, or "
+            "tick “The path ends in the reply”."
         )
         yield Note(message=message, span=span_of(annotation.nodes[annotation.path[-1]]))
 

@@ -37,7 +37,7 @@ def find_gold(corpus: Corpus) -> GoldSet:
 def people_by_trace(
     corpus: Corpus, ids: Collection[str] | None = None
 ) -> Iterator[tuple[str, list[Annotation]]]:
-    """The valid annotations that count for gold, trace by trace, unless a ruling threw the trace out."""
+    """The valid annotations that count for gold, by trace, except where an adjudicator rejected the trace."""
     people = [rater.name for rater in corpus.raters() if rater.kind == "human"]
     dismissed = {a.trace_id for name in people for a in corpus.annotations(name, valid=False) if dismisses(a)}
     everyone = heapq.merge(*(corpus.annotations(name, ids) for name in people), key=_TRACE)
@@ -49,7 +49,7 @@ def people_by_trace(
 
 
 def released_gold(annotations: list[Annotation]) -> Annotation | None:
-    """Gold that was imported from a release, which stands as it is."""
+    """Gold that was imported from a release, which is kept as it is."""
     return next((a for a in annotations if a.annotator == GOLD and a.tier), None)
 
 
@@ -65,7 +65,7 @@ def settle(annotations: Sequence[Annotation], text: str) -> Annotation | None:
     marked = {content_digest(a) for a in people}
     for ruling in filter(is_adjudication, annotations):
         settled = set(ruling.metadata.get(SETTLES, marked))
-        # An annotation that was revised or added since is news to the adjudicator.
+        # An annotation that was revised or added since then was not seen by the adjudicator.
         if marked <= settled:
             witnesses = people if people and marked == settled else [*people, ruling]
             return _gold(ruling, [*people, ruling], origin_of(witnesses), "adjudicated")
@@ -87,7 +87,7 @@ def _gold(
     audit = None
     if audits and origin != "unstated":
         seeded = next((a for a in audits if a.seeded_by), audits[0])
-        # The adjudicator decides the flags that they were shown. Any other flag stands.
+        # The adjudicator decides the flags that they were shown. Any other flag is kept.
         flags = {flag for a in audits for flag in a.flags} - set(chosen.metadata.get(FLAGS_SHOWN, ()))
         flags.update(chosen.audit.flags if chosen.audit else ())
         audit = (chosen.audit or seeded).replace(

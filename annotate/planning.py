@@ -54,7 +54,7 @@ def expected_intervals(blind: Sequence[PlannedTrace]) -> list[Expected]:
 
 
 def blind_families_by_model(blind: Iterable[PlannedTrace], units: Iterable[Unit]) -> dict[str, int]:
-    """What each model's corrected R would rest on."""
+    """What each model's corrected R would be based on."""
     counts = Counter(model for model, _ in {(b.unit.stratum[0], b.unit.family) for b in blind if not b.light})
     return {model: counts[model] for model in sorted({unit.stratum[0] for unit in units})}
 

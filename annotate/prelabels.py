@@ -16,7 +16,7 @@ _KINDS = frozenset(LinkKind)
 
 
 def blank_prelabel(trace: Trace, layers: Sequence[Layer]) -> Annotation:
-    """Sentences cut by plain rules, and nothing else. A light task opens as bare text."""
+    """A pre-label with only sentences, split by plain rules. A light task opens as bare text."""
     spans = cut(trace.reasoning) if "boundaries" in layers else []
     return Annotation(
         trace_id=trace.id,

@@ -1,4 +1,4 @@
-"""The spans that a person marked, and the slips in them that can be mended without guessing."""
+"""The spans that a person marked, and the small mistakes in them that can be fixed without guessing."""
 
 import re
 import unicodedata
@@ -39,7 +39,7 @@ def quote(text: str, start: int, end: int, limit: int = _QUOTE_CHARS) -> str:
 
 
 class Mender:
-    """Mends a list of regions and logs each slip. Edges that came with the pre-label are no slips."""
+    """Fixes a list of regions and logs each fix. Edges that came with the pre-label are left as they are."""
 
     def __init__(self, text: str, prelabel: Annotation, log: list[str]) -> None:
         self._text = text
@@ -95,7 +95,7 @@ class Mender:
         return start, end
 
     def _whole_words(self, regions: list[Region]) -> list[Region]:
-        """A cut word goes to the neighbour that has all or most of it."""
+        """A word that an edge splits goes to the neighbour that has all or most of it."""
         for before, region, after in zip([None, *regions], regions, [*regions[1:], None], strict=False):
             first, last = self._word_around(region.start)
             if first < last and region.start not in self._starts:

@@ -1,4 +1,4 @@
-"""A Label Studio result list as an annotation: slips are mended and logged, and faults are kept.
+"""Reads a Label Studio result list as an annotation. Small mistakes are fixed and logged; faults are kept.
 
 Only offsets are trusted. A result's `text` mangles line breaks, and its `origin` misses edits.
 """
@@ -172,7 +172,7 @@ class _Linker:
         elif not kinds:
             self._say(f"dropped a {link.kind} link, since {label} has no links", link.source)
         elif len(kinds) == 1:
-            self._say(f"made a {link.kind} link {kinds[0]}, to fit its node's label", link.source)
+            self._say(f"changed a link from {link.kind} to {kinds[0]}, to fit its node's label", link.source)
             yield link.replace(kind=str(kinds[0]))
         else:
             yield link.replace(kind=names.UNTYPED)

@@ -63,7 +63,7 @@ class Frame(Record):
             groups[unit.stratum].append(unit)
         strata = []
         for name, members in sorted(groups.items()):
-            # Headline figures weigh questions equally, so a stratum is worth its share of the questions.
+            # The main figures weigh questions equally, so a stratum is worth its share of the questions.
             worth = math.fsum(1 / siblings[unit.question_id] for unit in members) / len(siblings)
             strata.append(
                 Stratum(
@@ -132,7 +132,7 @@ def extend_sample(
 
 
 class ConditionDraw(Record):
-    """The condition of a question and its copies, for everyone and for good."""
+    """The condition of a question and its copies, which is the same for everyone and never changes."""
 
     condition: Condition
     chance: float

@@ -1,4 +1,4 @@
-"""The terms of an audit. A push keeps those of the last one, except where it names others."""
+"""The settings of an audit. A push keeps those of the last push, except the ones that it is given."""
 
 from typing import Literal
 
@@ -21,7 +21,7 @@ _LIGHT: tuple[Layer, ...] = ("answers", "path")
 
 def name_fault(name: str) -> str | None:
     if not name.strip() or name == GOLD or ":" in name or len(name) > 100 or not name.isprintable():
-        return f"{name!r} cannot be a name; use a short one, without a colon, other than gold"
+        return f"{name!r} cannot be a name; use at most 100 characters with no colon, and not the word gold"
     return None
 
 
@@ -50,7 +50,7 @@ class AuditSettings(Record):
         if len({name.casefold() for name in names}) < len(names):
             raise ValueError("two of them have the same name")
         if not names:
-            raise ValueError("nobody is left; name someone")
+            raise ValueError("no annotator is left; name at least one")
         return names
 
     @property

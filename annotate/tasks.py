@@ -1,4 +1,4 @@
-"""What was handed out, and what became of it. These records are stored: add fields only with defaults."""
+"""The tasks that were sent, and their states. These records are stored: add fields only with defaults."""
 
 from typing import Literal
 
@@ -23,7 +23,7 @@ class Pick(Record):
     """Its place in every queue."""
     method: Chosen
     drawn: float | None = None
-    """The chance that the random sample, as large as it now is, had of holding it."""
+    """The trace's chance of being in a random sample of the current size."""
     question_traces: int | None = None
     condition: Condition
     condition_chance: float
@@ -75,12 +75,12 @@ class Task(Record):
 
     @property
     def rater(self) -> str:
-        """Practice and rulings have names of their own, so that neither passes for a rater's opinion."""
+        """Practice and adjudications get separate names, so they never count as the person's own labels."""
         return self.annotator + _RATER_SUFFIXES[self.purpose]
 
 
 class Work(Record):
-    """Where a task and its returns stand, as of the last pull."""
+    """The state of a task and its returns, as of the last pull."""
 
     state: State = "open"
     awaited: str | None = None

@@ -18,9 +18,9 @@ SCREEN = "screen"
 LIVE, PLAIN = "live", "plain"
 
 SEP = "+SEP"
-"""Ends the twin of each label. A twin is the only way to show the path in the text."""
+"""Ends a second version of each label, for nodes on the path. Nothing else can show the path in the text."""
 
-# The guide's names are too long to stand in the text beside every node.
+# The guide's names are too long to show in the text next to every node.
 SHORT_NAMES = {label: facts.short_name for label, facts in taxonomy.LABELS.items()}
 UNLABELLED = "?"
 """A piece that still needs its label."""

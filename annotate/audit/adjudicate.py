@@ -1,4 +1,4 @@
-"""Hands the traces on which people differ to an adjudicator."""
+"""Sends the traces on which people differ to an adjudicator."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -29,7 +29,7 @@ from schemas.taxonomy import Condition
 
 class Adjudication(Summarised, Record):
     agreed: int
-    """Traces that people labelled alike, or that differ in boundaries alone."""
+    """Traces that people labelled in the same way, or that differ only in boundaries."""
     adjudicated: int
     disputed: int
     queues: list[Queue]
@@ -44,7 +44,7 @@ def adjudicate(
     destination: Destination | None = None,
     progress: Progress = no_progress,
 ) -> Adjudication:
-    """By default the last adjudicator, or else the lead. They get every open dispute, skipped ones too."""
+    """Send every open dispute, including skipped ones. The default is the last adjudicator, or the lead."""
     with open_state(corpus) as state:
         name = adjudicator or state.memory.get("adjudicator") or SOLO
         check_people(state, [name], "--adjudicator")
@@ -72,8 +72,8 @@ def adjudicate(
             queues = delivery.send(progress, rulings_only=True)
         if own:
             log.warning(
-                "%s labelled %d of the disputed traces, and would rule on their own work. Another "
-                "--adjudicator takes over the unfinished tasks.",
+                "%s labelled %d of the disputed traces, and so would decide on their own work. To avoid "
+                "that, name another --adjudicator, who then gets the unfinished tasks.",
                 *(name, own),
             )
         return Adjudication(
@@ -87,7 +87,7 @@ def adjudicate(
 def _hand_over(state: AuditState, name: str, people: Sequence[Annotation], text: str) -> str:
     settles = tuple(sorted(map(content_digest, people)))
     key = state.key("adjudication", name, settles)
-    # The dispute is open, so a ruling that was made has been overwritten since. It is asked for again.
+    # The dispute is open, so any earlier adjudication has been overwritten. Ask for it again.
     while key in state.tasks and state.works[key].finished:
         key = state.key(key)
     if key in state.tasks:

@@ -48,13 +48,13 @@ class Delivery(NamedTuple):
 
 @contextmanager
 def open_destination(state: AuditState, destination: Destination) -> Iterator[Delivery]:
-    """Fails before anything is drawn, so that a wrong address fixes no terms."""
+    """Fails before anything is drawn, so that a wrong address stores no settings."""
     if destination.folder is None:
         with connect(state, destination.url, destination.token) as projects:
             yield Delivery(state, projects, None)
         return
     if destination.url:
-        raise InputError("Tasks go to a server or to files. Leave out --url or --to-files.")
+        raise InputError("Tasks go to a server or to files, not both. Leave out --url or --to-files.")
     destination.folder.mkdir(parents=True, exist_ok=True)
     yield Delivery(state, None, destination.folder)
 

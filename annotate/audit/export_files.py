@@ -44,7 +44,7 @@ def read_export(path: Path, keys: Container[str], problems: list[str]) -> Iterat
             "workspace that pushed it."
         )
     if not ours:
-        log.warning("%s is empty. An export holds only the tasks that have been submitted.", path)
+        log.warning("%s is empty. An export contains only the tasks that have been submitted.", path)
     if foreign:
         problems.append(
             f"{path}: {foreign} tasks are not from this workspace; pull them in the one that pushed them"

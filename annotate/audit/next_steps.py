@@ -1,4 +1,4 @@
-"""The commands that move each unfinished task on, with the flags that this audit needs."""
+"""The commands to run next for the unfinished tasks, with the flags that this audit needs."""
 
 import shlex
 from collections import Counter
@@ -63,11 +63,12 @@ def next_steps(state: AuditState, gold: GoldSet) -> list[Step]:
         why = f" The adjudicator skipped {skipped:,}: add --adjudicator NAME to ask someone else." * bool(
             skipped
         )
-        reason = f"People differ on {counted(unasked, 'trace')}, which no adjudicator has in a queue.{why}"
+        reason = f"People differ on {counted(unasked, 'trace')}, which no adjudicator has received yet.{why}"
         steps.append(Step(reason=reason, command=adjudicate_command(state)))
     elif len(deciding) < len(rulings):
         reason = (
-            f"No longer in dispute, and to be withdrawn: {counted(len(rulings) - len(deciding), 'task')}."
+            f"The adjudicator's queue has {counted(len(rulings) - len(deciding), 'task')} no longer in "
+            "dispute. To clear the queue of these:"
         )
         steps.append(Step(reason=reason, command=adjudicate_command(state)))
     steps += _for_waiting(state, _sent(state, labelling, False), _sent(state, deciding, True))
@@ -83,7 +84,7 @@ def _to_files(flags: Sequence[str]) -> bool:
 
 
 def _open_disputes(state: AuditState, unresolved: Sequence[str]) -> set[tuple[str, ...]]:
-    """Each as the `settles` of the task that would decide it."""
+    """Each open dispute, as the `settles` field of the task that would decide it."""
     return {
         tuple(sorted(content_digest(a) for a in annotations if not is_adjudication(a)))
         for _, annotations in (people_by_trace(state.corpus, unresolved) if unresolved else ())
@@ -91,7 +92,7 @@ def _open_disputes(state: AuditState, unresolved: Sequence[str]) -> set[tuple[st
 
 
 def _sent(state: AuditState, tasks: Sequence[Task], rulings: bool) -> list[Task]:
-    """Those that were in a queue or a file when cotgold last looked."""
+    """The tasks that were in a queue or a file when cotgold last looked."""
     flags = destination_flags(state, rulings)
     if _to_files(flags):
         keys = set(state.memory.get("filed") or ())
@@ -105,7 +106,10 @@ def _for_labelling(state: AuditState, awaited: Sequence[Task]) -> Iterator[Step]
     works, team = state.labelling(), state.terms.annotators if state.terms else ()
     for name, count in sorted(Counter(t.annotator for t, w in works if w.unfinished).items()):
         if name not in team:
-            reason = f"{name} is no longer named, and has {counted(count, 'unfinished task')}. To hand over:"
+            reason = (
+                f"{name} is no longer an annotator, but has {counted(count, 'unfinished task')}. To "
+                "reassign the work:"
+            )
             yield Step(reason=reason, command=push_command(state, "--without", name))
     if stranded := sum(work.state == "returned" and not work.awaited for _, work in works):
         reason = f"Saved from another account, and not yet sent back: {counted(stranded, 'task')}."
@@ -113,14 +117,15 @@ def _for_labelling(state: AuditState, awaited: Sequence[Task]) -> Iterator[Step]
     if unsent := len(awaited) - len(_sent(state, awaited, False)):
         yield Step(reason=f"In nobody's queue yet: {counted(unsent, 'task')}.", command=push_command(state))
     if skipped := sum(work.state == "skipped" and task.annotator in team for task, work in works):
-        reason = f"Skipped: {counted(skipped, 'task')}. A release does not need them. To hand them out again:"
+        reason = f"Skipped: {counted(skipped, 'task')}. A release does not need them. To send them again:"
         yield Step(reason=reason, command=push_command(state, "--retry-skipped"))
     held = {task.trace_id for task, work in works if work.state != "withdrawn"}
     picks = state.design().picks.values()
     if orphans := sum(pick.method != "practice" and pick.trace_id not in held for pick in picks):
         named = [word for name in (*team, "NAME") for word in ("-a", name)]
         reason = (
-            f"No annotator can take {counted(orphans, 'trace')}. A release does not need them. To add one:"
+            f"No annotator can take {counted(orphans, 'trace')}. A release does not need them. To add an "
+            "annotator:"
         )
         yield Step(reason=reason, command=push_command(state, *named))
 
@@ -132,13 +137,15 @@ def _for_waiting(state: AuditState, labelling: Sequence[Task], deciding: Sequenc
         if not counts:
             continue
         waiting = ", ".join(f"{name} ({count:,})" for name, count in counts)
-        reason = f"{'Disputes' if rulings else 'Tasks'} wait for {waiting}. When work has been submitted:"
+        reason = (
+            f"{'Disputes' if rulings else 'Tasks'} are waiting for {waiting}. When work has been submitted:"
+        )
         yield Step(reason=reason, command=pull_command(state, rulings))
         if rulings:
             command = adjudicate_command(state, "--adjudicator", "NAME")
-            yield Step(reason="If the adjudicator cannot go on:", command=command)
+            yield Step(reason="If the adjudicator cannot continue:", command=command)
         elif len(team) > 1:
-            yield Step(reason="If someone cannot go on:", command=push_command(state, "--without", "NAME"))
+            yield Step(reason="If someone cannot continue:", command=push_command(state, "--without", "NAME"))
         else:
             command = push_command(state, "--without", team[0], "-a", "NAME")
             yield Step(reason=f"To have someone take over from {team[0]}:", command=command)

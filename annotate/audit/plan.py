@@ -1,4 +1,4 @@
-"""Works out the largest audit that the hours allow. It hands out nothing."""
+"""Works out the largest audit that the hours allow. It sends no task."""
 
 import math
 from collections import Counter
@@ -33,7 +33,7 @@ class Load(Record):
     assisted: int
     blind: int
     light: int
-    """Of the assisted and the blind."""
+    """How many of the assisted and blind tasks are light."""
     hours: float
 
 
@@ -47,19 +47,19 @@ class AuditPlan(Summarised, Record):
     core: int
     loads: list[Load]
     adjudication_hours: float
-    """On top of the annotators', if every trace that two people label is disputed."""
+    """In addition to the annotators' hours, if every trace that two people label is disputed."""
     intervals: list[Expected]
     blind_families_by_model: dict[str, int]
     pace: Pace
     destination_flags: tuple[str, ...] = ()
-    """Those with which `push` sends tasks where the last push did."""
+    """The flags that make `push` send tasks to the same place as the last push."""
 
     _shown: ClassVar = ("count", "blind", "core", "loads")
     _table: ClassVar = "loads"
 
 
 def plan(corpus: WritableCorpus, hours: float, terms: Mapping[str, Any] | None = None) -> AuditPlan:
-    """`hours` are each annotator's, for what is still to do. It is the very sample that `push` will draw."""
+    """Plan the same sample that `push` will draw. `hours` is each annotator's time for the remaining work."""
     if not (hours > 0 and math.isfinite(hours)):
         raise InputError("--hours must be above 0: give the hours that each annotator has.")
     state, units = AuditState(corpus), read_units(corpus)
@@ -90,7 +90,9 @@ def plan(corpus: WritableCorpus, hours: float, terms: Mapping[str, Any] | None =
     warn_of_licences(corpus, design.picks.values())
     for load in best.loads:
         if load.hours > hours:
-            log.warning("%s has %.2g hours of tasks from the sample as it is.", load.annotator, load.hours)
+            log.warning(
+                "%s already has %.2g hours of tasks, which is more than --hours.", load.annotator, load.hours
+            )
     return best.replace(destination_flags=tuple(destination_flags(state)))
 
 

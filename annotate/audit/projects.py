@@ -29,7 +29,7 @@ WITHDRAWN_DRAFTS = "withdrawn-drafts"
 """The workspace's folder for the drafts of tasks that were taken out of a queue."""
 
 _READ = 250
-"""Tasks to a request. Their ids must fit in a URL."""
+"""Tasks per request. Their ids must fit in a URL."""
 _BATCH = 100
 _BATCH_CHARACTERS = 2_000_000
 
@@ -51,7 +51,7 @@ class Queue(Record):
 
 @contextmanager
 def connect(state: AuditState, url: str | None, token: str | None) -> Iterator["StudioProjects"]:
-    """To the server named here, or else the workspace's running studio, or else that in LABEL_STUDIO_URL."""
+    """Connect to `url`, or else to the workspace's running studio, or else to LABEL_STUDIO_URL."""
     accounts = Accounts.load(state.corpus.folder / STUDIO)
     own = url_of(accounts.port) if accounts.port and is_running(state.corpus.folder / STUDIO) else None
     url = url or (None if own else os.environ.get("LABEL_STUDIO_URL"))
@@ -175,7 +175,7 @@ class StudioProjects:
         return (self.server.read_tasks(project.id, page) for page in pages(ids, _READ))
 
     def forget_tasks(self, annotator: str, adjudication: bool) -> None:
-        """Records that a project which is gone holds nothing."""
+        """Records that a deleted project has no tasks."""
         self._save(self._known[annotator, adjudication].replace(keys={}))
 
     def _keys(self, project: Project) -> dict[int, str]:
@@ -219,7 +219,7 @@ class StudioProjects:
         )
 
     def deliver(self, progress: Progress, scope: Scope = "all") -> list[Queue]:
-        """Puts each awaited task, or only the returns or the rulings, in its queue if it is not there."""
+        """Puts each awaited task in its queue if it is missing. `scope` can limit which tasks."""
         plans = []
         for (annotator, adjudication), awaited in self._state.queues(scope == "rulings").items():
             due = [task for task in awaited if scope != "returns" or task.key != task.first]

@@ -1,4 +1,4 @@
-"""Keeps the terms recorded on pulled annotations true when the sample or the question families change."""
+"""Updates the audit record of pulled annotations when the sample or the question families change."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ def exposed_traces(state: AuditState) -> dict[str, Task]:
 
 
 def terms_of(task: Task, pick: Pick | None, exposed: Mapping[str, Task]) -> dict[str, Any]:
-    """The fields of `Audit` that can change after the task was handed out."""
+    """The fields of `Audit` that can change after the task was sent."""
     seen = exposed.get(task.trace_id, task)
     return {
         "condition": seen.condition,
@@ -40,7 +40,7 @@ def terms_of(task: Task, pick: Pick | None, exposed: Mapping[str, Task]) -> dict
 
 
 def update_terms(state: AuditState, blind_only: bool = False) -> None:
-    """Stores a revision of each annotation whose terms have changed.
+    """Stores a revision of each annotation whose audit record has changed.
 
     A larger sample gives every trace in it a higher chance, and joining families can end a trace's blindness.
     `blind_only` is quicker, for commands that leave the sample as it is.
@@ -63,8 +63,8 @@ def update_terms(state: AuditState, blind_only: bool = False) -> None:
         state.memory.put("exposed", sorted(exposed))
     if lost := sorted(exposed.keys() - before):
         log.warning(
-            "The labels of %s, such as %s, now count as assisted: each is in one family with a question that "
-            "went out with a judge's marks. If they are not copies, `cotgold families --separate "
+            "The labels of %s, such as %s, now count as assisted: each question is a copy of one that was "
+            "sent with a pre-label. If the questions are not copies, `cotgold families --separate "
             "QUESTION_ID` makes them blind again.",
             *(counted(len(lost), "blind trace"), lost[0]),
         )

@@ -39,19 +39,19 @@ class Pulled(Summarised, Record):
     unchanged: int
     skipped: int
     returned: int
-    """Faulty, deleted or saved from another account, and so out of gold. No other number counts them."""
+    """Faulty, deleted or saved from another account, and so not in gold. The other counts omit them."""
     raters: list[str]
     judge: str | None
     mended: list[Remark]
     faults: list[Remark]
     departures: list[Remark]
-    """From the guide, in all valid annotations, whichever pull brought them."""
+    """Departures from the labelling guide in all valid annotations, including those of earlier pulls."""
     flags: list[Remark]
     """Flags and comments."""
     problems: list[str]
     """Records that could not be read."""
     send_command: str
-    """Sends out the returned tasks. A pull from a server has already done that."""
+    """The command that sends the returned tasks. A pull from a server has already done that."""
 
     _shown: ClassVar = ("new", "revised", "unchanged", "skipped", "returned", "problems")
 
@@ -64,9 +64,9 @@ def pull(
     token: str | None = None,
     progress: Progress = no_progress,
 ) -> Pulled:
-    """From export files if any are given, and else from the server. Pulling again changes nothing."""
+    """Pull from the export files if any are given, or else from the server. Pulling again changes nothing."""
     if files and url:
-        raise InputError("Work comes from a server or from files. Leave out --url or the files.")
+        raise InputError("A pull reads from a server or from files, not both. Leave out --url or the files.")
     with open_state(corpus) as state:
         state.require_tasks()
         intake = _Intake(state)
@@ -85,11 +85,11 @@ def pull(
 
 
 def pull_first(state: AuditState, projects: StudioProjects | None, progress: Progress) -> None:
-    """Before tasks change hands, so that nothing that has been submitted is asked for again."""
+    """Pull before tasks are reassigned, so that submitted work is not asked for again."""
     if projects is None:
         log.warning(
-            "Work that was submitted and not yet pulled is handed out again. If there is any, pull its "
-            "export, and tell the others which tasks to leave."
+            "Tasks that were submitted but not yet pulled will be sent again. If there are any, pull their "
+            "export, and tell the other annotators to leave those tasks."
         )
         return
     intake = _Intake(state)
@@ -111,7 +111,7 @@ def _pull_server(projects: StudioProjects, state: AuditState, intake: "_Intake",
 
 
 def _fetch(projects: StudioProjects, state: AuditState, intake: "_Intake", progress: Progress) -> None:
-    listed, kept = [], "What was pulled is kept, and `cotgold annotate status` says how to go on."
+    listed, kept = [], "What was pulled is kept, and `cotgold annotate status` says how to continue."
     for person, adjudication in state.queues():
         if project := projects.find(person, adjudication):
             listed.append((project, projects.task_ids(project.id)))
@@ -136,7 +136,7 @@ class _Sighting(NamedTuple):
     key: str
     changed_at: str
     submitted_at: str
-    """Of the latest submission that is no skip. Empty without one."""
+    """The time of the latest submission that is not a skip. Empty if there is none."""
     answered: bool
     draft: bool
 
@@ -231,7 +231,7 @@ class _Intake:
         state.commit()
 
     def finish(self) -> None:
-        """Acts on what shows only once every task has been read."""
+        """Handles what can be seen only after every task has been read, such as deletions."""
         state = self._state
         for first, sightings in self._sightings.items():
             self._find_deletion(first, sightings)
@@ -283,7 +283,7 @@ class _Intake:
         marks = read_result(items, trace.reasoning, self._state.prelabel(task.key), task.rater)
         annotation, mended = marks.annotation, marks.mended
         if not items and "boundaries" not in annotation.layers:
-            # Nothing at all would pass for a light task that found no answer.
+            # An empty submission would otherwise look like a light task that found no answer.
             annotation = annotation.replace(layers=("boundaries", *annotation.layers))
         pick = self._state.pick(trace.id)
         audit = Audit(
@@ -318,7 +318,7 @@ class _Intake:
     def _review(
         self, task: Task, submission: Submission, annotation: Annotation, trace: Trace, work: Work
     ) -> Work:
-        """Where the task stands after this submission. A faulty one becomes a new task."""
+        """The task's state after this submission. An invalid submission becomes a new task."""
         state, audit, text = self._state, annotation.audit, trace.reasoning
         assert audit is not None
         faults = explain_faults(annotation, text)
@@ -378,7 +378,7 @@ def _seconds(task: Task, submission: Submission, work: Work) -> dict[str, float]
 
 
 def _is_stranded(work: Work) -> bool:
-    """It is to go back to its owner, and no task has been made for that yet."""
+    """The work must go back to its owner, but no task has been made for that yet."""
     return work.state == "returned" and work.awaited is None
 
 

@@ -1,4 +1,4 @@
-"""Chooses traces, assigns them, and hands out the tasks."""
+"""Chooses traces, assigns them, and sends the tasks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -38,11 +38,11 @@ _AFTER_PRACTICE = 1_000_000
 
 
 class TraceChoice(Record):
-    """Which traces the audit should hold."""
+    """Which traces the audit should contain."""
 
     method: Method = "random"
     count: int | None = None
-    """Traces chosen this way in all, earlier pushes included."""
+    """The total number of traces to choose by this method, including earlier pushes."""
     against: str | None = None
     """The second judge, for `disagreement`."""
     traces: tuple[str, ...] = ()
@@ -95,7 +95,9 @@ def push(
         for (name, rulings), waiting in state.queues().items():
             if rulings and waiting and name in without:
                 command = adjudicate_command(state, "--adjudicator", "NAME")
-                log.warning("%s still has disputes to decide. `%s` hands them over.", name, command)
+                log.warning(
+                    "%s still has disputes to decide. `%s` gives them to someone else.", name, command
+                )
         picks = [pick for pick in design.picks.values() if pick.method != "practice"]
         audited = [task for task, _ in state.assignments() if task.purpose == "audit"]
         exposed = exposed_traces(state)
@@ -136,7 +138,8 @@ def merged_settings(
         ) from None
     if state.terms and terms.seed != last.seed:
         raise InputError(
-            f"This audit has seed {last.seed}, and a sample is never drawn again. Leave out --seed."
+            f"This audit has seed {last.seed}, and the seed cannot change after the first push. Leave out "
+            "--seed."
         )
     check_people(state, terms.annotators, "--annotator")
     if terms.blind == 1 and not terms.judge:
@@ -144,7 +147,7 @@ def merged_settings(
     judge = default_judge(corpus, terms.judge)
     if judge == GOLD or corpus.rater(judge).kind == "human":
         raise InputError(
-            f"Pre-labels come from a judge, and {judge!r} is people's work. Choose one with --judge."
+            f"Pre-labels must come from a judge, but {judge!r} is people's work. Choose a judge with --judge."
         )
     return terms.replace(judge=judge)
 
@@ -159,7 +162,11 @@ def _choose(
     if choice.method == "random":
         drawn = sum(frame.drawn for frame in design.frames)
         if choice.count is not None and choice.count < drawn:
-            log.warning("The random sample already has %d traces; --count is its total, so it stays.", drawn)
+            log.warning(
+                "The random sample already has %d traces, so nothing was added. --count is the total, "
+                "including earlier pushes.",
+                drawn,
+            )
         fresh = not design.picks and not picked
         return choice.count if choice.count is not None else DEFAULT_COUNT * fresh, picked
     scores = _difficulty(corpus, default_judge(corpus, terms.judge), choice)
@@ -176,7 +183,10 @@ def _difficulty(corpus: WritableCorpus, judge: str, choice: TraceChoice) -> dict
             a.trace_id: doubt for a in corpus.annotations(judge) if (doubt := uncertainty(a)) is not None
         }
         if not doubts:
-            raise InputError(f"{judge!r} gives no confidences. Use --choose disagreement, or --judge local.")
+            raise InputError(
+                f"{judge!r} gives no confidence scores, so uncertain traces cannot be found. Use --choose "
+                "disagreement, or --judge local."
+            )
         return doubts
     other = corpus.rater(choice.against).name
     raters = [RaterReader(corpus, name, "judge") for name in (judge, other)]
@@ -235,14 +245,14 @@ def _assign(
         id for id, pick in design.picks.items() if pick.method != "practice" and not roster.holders[id]
     ]:
         log.warning(
-            "%d traces, such as %s, went to nobody: everyone has had that question the other way, or has "
-            "ruled on it. Add an --annotator.",
+            "%d traces, such as %s, were sent to nobody. Each annotator has already had that question in "
+            "the other condition (blind or assisted), or has adjudicated it. Add an --annotator.",
             *(len(orphans), orphans[0]),
         )
 
 
 def warn_of_gaps(state: AuditState, practice: int, terms: AuditSettings) -> None:
-    """Of too few practice traces, and of tasks that wait for someone who is no longer named."""
+    """Warn of too few practice traces, and of tasks that wait for someone who has left the audit."""
     if practice < terms.practice_tasks:
         log.warning(
             "Only %d of %d practice traces could be found outside the audit. Import more traces, or give "

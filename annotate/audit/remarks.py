@@ -27,7 +27,7 @@ def flags_and_comment(task: Task, said: Audit | Work) -> list[Remark]:
 
 
 def find_departures(state: AuditState, known: Mapping[str, Sequence[str]]) -> list[Remark]:
-    """From the guide, in all finished work. `known` has those just found, which come first."""
+    """Departures from the guide in all finished work. `known` has those just found, which come first."""
     firsts = dict.fromkeys([*known, *(task.key for task, _ in state.assignments())])
     done = [state.tasks[first] for first in firsts if state.works[first].state == "done"]
     found = {(task.rater, task.trace_id): known[task.key] for task in done if task.key in known}

@@ -10,7 +10,9 @@ from schemas.annotation import Annotation
 from schemas.provenance import BAD_TRACE, DELETED, EDITED_BY_OTHER
 
 _SAVED_BY_OTHER = "Someone saved this task from another account. Check that the marks are yours, and submit."
-_WAS_DELETED = "This work was deleted after it had been collected. Submit it to keep it, or skip it."
+_WAS_DELETED = (
+    "This work was deleted after it had been collected. To keep it, submit it again. Otherwise, skip it."
+)
 
 
 def send_again(state: AuditState, first: str, edited: bool = False) -> None:
@@ -43,7 +45,7 @@ def send_again(state: AuditState, first: str, edited: bool = False) -> None:
 def retract(state: AuditState, first: str, restarted: str | None) -> None:
     """Takes work that was deleted on the server out of gold, and asks its owner again.
 
-    `restarted` is the key of a task in which they have already begun afresh.
+    `restarted` is the key of a task in which they have already started again.
     """
     task = state.tasks[first]
     for last in _revisions(state, task)[-1:]:
@@ -57,7 +59,7 @@ def retract(state: AuditState, first: str, restarted: str | None) -> None:
 
 
 def give_up(state: AuditState, tasks: Iterable[Task]) -> None:
-    """Withdraws tasks. If one waits only because another account saved it, its owner's work stands."""
+    """Withdraws tasks. If one waits only because another account saved it, its owner's work is kept."""
     for task in tasks:
         revisions = _revisions(state, task) if state.works[task.key].other_at else []
         own = _last_own(revisions)
@@ -69,7 +71,7 @@ def give_up(state: AuditState, tasks: Iterable[Task]) -> None:
 
 
 def release_stand_in(state: AuditState, first: str) -> None:
-    """Work has come in for a withdrawn task. The task that took its place goes, unless it has been begun."""
+    """After work arrives for a withdrawn task, withdraw its replacement, unless that has been started."""
     passed = set()
     while (work := state.works[first]).state == "withdrawn" and work.handed_to and first not in passed:
         passed.add(first)
@@ -79,7 +81,7 @@ def release_stand_in(state: AuditState, first: str) -> None:
 
 
 def _revisions(state: AuditState, task: Task) -> list[Annotation]:
-    """Without an adjudicator's rulings on other disputes about the trace."""
+    """The task's stored annotations, without adjudications of other disputes about the same trace."""
     stored = state.corpus.revisions(task.rater, task.trace_id)
     return [a for a in stored if a.audit and tuple(a.metadata.get(SETTLES, ())) == task.settles]
 

@@ -48,7 +48,7 @@ class Project(Record):
 
 
 class AuditState:
-    """Changes are held until `commit` writes them in one transaction, so an interruption leaves no half."""
+    """`commit` writes all changes in one transaction, so an interruption cannot store only some of them."""
 
     def __init__(self, corpus: WritableCorpus) -> None:
         self.corpus = corpus
@@ -77,7 +77,7 @@ class AuditState:
 
     def require_tasks(self) -> None:
         if not self.tasks:
-            raise InputError("This workspace has handed out no tasks. Run `cotgold annotate push` first.")
+            raise InputError("This workspace has not sent any tasks yet. Run `cotgold annotate push` first.")
 
     def design(self) -> SampleDesign:
         picks = sorted(self._picks.values(), key=lambda pick: pick.position)
@@ -135,7 +135,7 @@ class AuditState:
         return [Project.model_validate(value) for _, value in self.memory.items("desk/")]
 
     def assignments(self) -> list[tuple[Task, Work]]:
-        """Each task as first handed out, with where it stands, in the order of the queues."""
+        """Each task as it was first sent, with its state, in the order of the queues."""
         pairs = [(self.tasks[first], work) for first, work in self.works.items()]
         return sorted(pairs, key=lambda pair: (pair[0].position, pair[0].annotator, pair[0].key))
 

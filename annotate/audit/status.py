@@ -1,4 +1,4 @@
-"""Where the audit stands, as of the last pull. It needs no server."""
+"""The audit's progress, as of the last pull. It needs no server."""
 
 from collections import Counter, defaultdict
 from typing import ClassVar

@@ -36,7 +36,7 @@ def task_payload(task: Task, trace: Trace, prelabel: Annotation) -> dict[str, An
         "predictions": [
             {
                 "model_version": MODEL_VERSION,
-                # The queue serves the lowest score first, which lets a returned task jump it.
+                # The queue serves the lowest score first, so a returned task comes next.
                 "score": 0.0 if returned else (task.position + 1) / _QUEUE,
                 "result": to_result(prelabel, trace.reasoning),
             }
@@ -51,7 +51,7 @@ def _kind(task: Task) -> str:
 
 
 def _is_submitted(task: Task, prelabel: Annotation) -> bool:
-    """Whether the task opens with what was submitted for it. An empty submission returns as it first came."""
+    """Whether the task opens with what was submitted for it. An empty submission does not."""
     return task.key != task.first and prelabel.annotator == task.rater
 
 
@@ -60,7 +60,10 @@ def _banner(task: Task, prelabel: Annotation) -> str:
     if _is_submitted(task, prelabel):
         job = "It has the marks that were submitted. Check them, and submit again."
     elif task.purpose == "adjudication":
-        job = "What the annotators share is filled in. Decide each difference listed on the right."
+        job = (
+            "Everything that the annotators agree on is filled in. Decide each difference listed on the "
+            "right."
+        )
     elif task.seeded_by:
         job = "A judge made these marks, and it is often wrong. Check each one."
     elif light:
@@ -68,7 +71,7 @@ def _banner(task: Task, prelabel: Annotation) -> str:
     else:
         job = "Give each piece a label, or join it to the one before. Then add what is missing."
     if task.key != task.first:
-        job = f"The list on the right says why this task is back. {job}"
+        job = f"The list on the right says why this task was returned to you. {job}"
     left_out = [
         name for layer, name in (("sublabels", "sub-labels"), ("links", "links")) if layer not in task.layers
     ]
@@ -77,7 +80,7 @@ def _banner(task: Task, prelabel: Annotation) -> str:
     elif left_out:
         job += f" No {' or '.join(left_out)} are needed."
     if task.purpose == "practice":
-        job += " This one does not count."
+        job += " This task is for practice, and does not count."
     # The config's styles hide the controls of each layer that is named here.
     unasked = " ".join(f"no-{layer}" for layer in ALL_LAYERS if layer not in task.layers)
     kind = _kind(task)
@@ -115,7 +118,7 @@ def _side(task: Task, trace: Trace, prelabel: Annotation) -> str:
     text = trace.reasoning
     cut_off = " The trace was cut off at a token limit." if trace.cut_off else ""
     panes = [
-        _notes("Why it is back", task.faults, text, prelabel),
+        _notes("Why it was returned", task.faults, text, prelabel),
         # Flags, comments and the final verdict come first: no node shows them, and the list may scroll.
         _notes("Differences", sorted(task.differences, key=lambda note: bool(note.span)), text, prelabel),
         _passage("Question", trace.question, ""),
@@ -126,6 +129,7 @@ def _side(task: Task, trace: Trace, prelabel: Annotation) -> str:
         _passage("Reply", trace.response, f"There is none.{cut_off}"),
     ]
     # A blind task opens with nothing to show here, and a returned one may have no graph.
+    # The live screen finds these panes by "arrived" in their titles, also in tasks that were sent long ago.
     if not _is_submitted(task, prelabel) and (task.seeded_by or task.purpose == "adjudication"):
         panes += [_answers(prelabel, text), _links(prelabel, text)]
         panes.append(_pane("Graph, as it arrived", draw_graph(prelabel)) if "labels" in task.layers else "")

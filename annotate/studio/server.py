@@ -36,7 +36,7 @@ class Studio:
     def wait(self) -> None:
         """Blocks until interrupted. A server that ends by itself is an error."""
         self.process.wait()
-        raise ServiceError(f"Label Studio stopped:\n{last_lines(self.log)}\nThe whole log is {self.log}.")
+        raise ServiceError(f"Label Studio stopped:\n{last_lines(self.log)}\nThe full log is in {self.log}.")
 
 
 def url_of(port: int) -> str:
@@ -71,7 +71,7 @@ def run_studio(folder: Path, port: int | None, tell: Callable[[str], None]) -> I
 @contextmanager
 def _serve(folder: Path, wanted: int | None, tell: Callable[[str], None]) -> Iterator[Studio]:
     accounts = Accounts.load(folder)
-    _choose_port(wanted, accounts.port)  # A busy port is better refused before a long installation.
+    _choose_port(wanted, accounts.port)  # Refuse a busy port before the long installation.
     installation = install(tell)
     data, log = folder / "data", folder / "server.log"
     if not (data / DATABASE).exists():
@@ -136,5 +136,5 @@ def _await(studio: Studio, port: int) -> None:
                 pass
         time.sleep(0.25)
     raise ServiceError(
-        f"Label Studio did not start:\n{last_lines(studio.log)}\nThe whole log is {studio.log}."
+        f"Label Studio did not start:\n{last_lines(studio.log)}\nThe full log is in {studio.log}."
     )

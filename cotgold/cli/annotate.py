@@ -25,12 +25,12 @@ commands = typer.Typer()
 audit = typer.Typer(no_args_is_help=True, help="Have people check the judge in Label Studio, and make gold.")
 commands.add_typer(audit, name="annotate")
 
-_TERMS = "Terms (a push keeps the last push's)"
-_WHERE = "Where (default: this workspace's `cotgold studio`)"
+_SETTINGS = "Audit settings (kept from the last push unless given)"
+_WHERE = "Label Studio (default: this workspace's `cotgold studio`)"
 
 
-def _term(*flags: str, help: str, **details: Any) -> Any:
-    return typer.Option(*flags, help=help, rich_help_panel=_TERMS, show_default=False, **details)
+def _setting(*flags: str, help: str, **details: Any) -> Any:
+    return typer.Option(*flags, help=help, rich_help_panel=_SETTINGS, show_default=False, **details)
 
 
 def _where(*flags: str, help: str, metavar: str) -> Any:
@@ -39,56 +39,88 @@ def _where(*flags: str, help: str, metavar: str) -> Any:
 
 Annotators = Annotated[
     list[str] | None,
-    _term(
+    _setting(
         "--annotator",
         "-a",
         metavar="NAME",
-        help="A person's name, or the e-mail address of their account. Repeat it. Default: you, as `lead`.",
+        help="A person's name, or the e-mail address of their account. Give it once for each person. "
+        "Default: you, named `lead`.",
     ),
 ]
-Judge = Annotated[str | None, _term(metavar="NAME", help="The judge whose marks are the pre-labels.")]
+Judge = Annotated[
+    str | None, _setting(metavar="NAME", help="The judge whose annotations are shown as pre-labels.")
+]
 Seed = Annotated[
-    int | None, _term(metavar="N", help="Of the sample. It is fixed by the first push. Default: 0.")
+    int | None,
+    _setting(
+        metavar="N", help="The random seed of the sample. It cannot change after the first push. Default: 0."
+    ),
 ]
 Blind = Annotated[
-    str | None, _term(metavar="SHARE", help="Of questions that go out without pre-labels. Default: 1/3.")
+    str | None,
+    _setting(
+        metavar="SHARE", help="The share of questions that are labelled without pre-labels. Default: 1/3."
+    ),
 ]
 Overlap = Annotated[
-    str | None, _term(metavar="SHARE", help="Of traces outside the core that go to two people. Default: 0.1.")
+    str | None,
+    _setting(
+        metavar="SHARE", help="The share of traces outside the core that two people label. Default: 0.1."
+    ),
 ]
 Core = Annotated[
     int | None,
-    _term(min=0, metavar="N", help="Blind traces that go to two people. Default: half of them, at most 30."),
+    _setting(
+        min=0,
+        metavar="N",
+        help="How many blind traces two people label. Default: half of the blind traces, at most 30.",
+    ),
 ]
 Practice = Annotated[
     int | None,
-    _term(
-        min=0, metavar="N", help="Tasks that each person starts with. Default: 3, or 0 without --annotator."
+    _setting(
+        min=0,
+        metavar="N",
+        help="How many practice tasks each person starts with. Default: 3, or 0 without --annotator.",
     ),
 ]
 Sublabels = Annotated[
-    bool | None, _term("--sublabels/--no-sublabels", help="Ask for sub-labels. Default: yes.")
+    bool | None, _setting("--sublabels/--no-sublabels", help="Ask for sub-labels. Default: yes.")
 ]
-Links = Annotated[bool | None, _term("--links/--no-links", help="Ask for links. Default: yes.")]
+Links = Annotated[bool | None, _setting("--links/--no-links", help="Ask for links. Default: yes.")]
 LengthCap = Annotated[
     int | None,
-    _term(
+    _setting(
         min=0,
         metavar="N",
-        help="Characters above which a task asks only for answer nodes and the SEP. Default: 12000.",
+        help="A trace with more characters gets a light task, which asks only for answer nodes and the SEP. "
+        "Default: 12000.",
     ),
 ]
 Url = Annotated[
     str | None,
-    _where("--url", metavar="URL", help="Your own server. LABEL_STUDIO_URL is used if no studio runs."),
+    _where(
+        "--url",
+        metavar="URL",
+        help="The address of your own server. If `cotgold studio` is not running, the default is "
+        "LABEL_STUDIO_URL.",
+    ),
 ]
 Token = Annotated[
     str | None,
-    _where("--token", metavar="TOKEN", help="Its personal or legacy token. Safer in LABEL_STUDIO_API_KEY."),
+    _where(
+        "--token",
+        metavar="TOKEN",
+        help="That server's personal or legacy token. It is safer to set LABEL_STUDIO_API_KEY.",
+    ),
 ]
 ToFiles = Annotated[
     Path | None,
-    _where("--to-files", metavar="DIR", help="Write task files to import, and connect to nothing."),
+    _where(
+        "--to-files",
+        metavar="DIR",
+        help="Write the tasks to files that you import yourself. No server is contacted.",
+    ),
 ]
 
 
@@ -101,7 +133,7 @@ def _share(flag: str, given: str | None) -> float | None:
         share = Fraction(given[:-1]) / 100 if given.endswith("%") else Fraction(given)
         if 0 <= share <= 1:
             return float(share)
-    raise InputError(f"{flag}: {given!r} is no share. Write it like 0.25, 1/4 or 25%.")
+    raise InputError(f"{flag}: {given!r} is not a share. Write it like 0.25, 1/4 or 25%.")
 
 
 def _names(given: list[str] | None) -> list[str] | None:
@@ -121,7 +153,10 @@ def studio(
     port: Annotated[
         int | None,
         typer.Option(
-            min=0, max=65535, metavar="N", help="Default: the last one used, or the first free one from 8080."
+            min=0,
+            max=65535,
+            metavar="N",
+            help="The port to listen on. Default: the last one used, or the first free one from 8080.",
         ),
     ] = None,
     workspace: WorkspaceOption = None,
@@ -156,7 +191,7 @@ def plan(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Turn the hours at hand into numbers of tasks and the intervals to expect. It hands out nothing."""
+    """Estimate how many traces fit in your hours, and how precise the figures will be. Nothing is sent."""
     with opened(workspace) as space:
         result = space.audit.plan(**_parsed(context))
     if as_json:
@@ -175,28 +210,34 @@ def push(
             "-n",
             min=0,
             metavar="N",
-            help="Traces chosen this way in all, earlier pushes included. At first: 100.",
+            help="The total number of traces to choose by the --choose method, including earlier pushes. "
+            "Default for the first random sample: 100.",
         ),
     ] = None,
     choose: Annotated[
         Literal["random", "uncertain", "disagreement"],
         typer.Option(
-            metavar="HOW", help="random, uncertain or disagreement. Only random enters headline figures."
+            metavar="HOW",
+            help="How to choose traces: random, uncertain or disagreement. Only random traces count in the "
+            "main figures.",
         ),
     ] = "random",
     against: Annotated[
         str | None, typer.Option(metavar="NAME", help="The second judge, for --choose disagreement.")
     ] = None,
     traces: Annotated[
-        list[str] | None, typer.Option("--trace", metavar="ID", help="Add this trace. Repeat it.")
+        list[str] | None,
+        typer.Option("--trace", metavar="ID", help="Add this trace to the audit. Can be repeated."),
     ] = None,
     without: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Give this person's unfinished tasks to the others. Repeat it."),
+        typer.Option(
+            metavar="NAME", help="Give this person's unfinished tasks to the others. Can be repeated."
+        ),
     ] = None,
     retry_skipped: Annotated[
         bool,
-        typer.Option("--retry-skipped", help="Hand out skipped tasks again, to someone else if possible."),
+        typer.Option("--retry-skipped", help="Send skipped tasks again, to someone else if possible."),
     ] = False,
     annotators: Annotators = None,
     judge: Judge = None,
@@ -227,14 +268,16 @@ def push(
 def pull(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="EXPORT", help="JSON exports to read in place of a server."),
+        typer.Argument(
+            metavar="EXPORT", help="JSON files exported from Label Studio. Default: read from the server."
+        ),
     ] = None,
     url: Url = None,
     token: Token = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Store what people have submitted, mend slips, and send faulty work back."""
+    """Store what people have submitted, fix small mistakes, and send invalid annotations back."""
     with opened(workspace) as space:
         pulled = space.audit.pull(*files or (), url=url, token=token)
     if as_json:
@@ -261,7 +304,10 @@ def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> No
 @audit.command()
 def adjudicate(
     adjudicator: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Who decides. Default: the last one named, or you.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The person who decides. Default: the last adjudicator, or else you."
+        ),
     ] = None,
     url: Url = None,
     token: Token = None,
@@ -269,7 +315,7 @@ def adjudicate(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Put the pulled traces on which people differ in an adjudicator's queue."""
+    """Send an adjudicator the traces on which two annotators differ. Pull their work first."""
     with opened(workspace) as space:
         result = space.audit.adjudicate(adjudicator, url=url, token=token, to_files=to_files)
     if as_json:

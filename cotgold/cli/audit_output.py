@@ -29,8 +29,9 @@ def print_queues(queues: Sequence["Queue"], url: str | None) -> None:
                 say(f"  {name + ':':<10}{value}")
     if any(queue.file for queue in queues):
         note(
-            "\nGive each person a project with config.xml as its labelling interface and instructions.html "
-            "as its instructions. Import each file once. Then: cotgold annotate pull EXPORT.json"
+            "\nIn Label Studio, create a project for each person. Use config.xml as its labelling "
+            "interface and instructions.html as its instructions. Import each task file once.\nWhen work "
+            "has been submitted, export the project as JSON and run: cotgold annotate pull EXPORT.json"
         )
     elif queues:
         where = f" --url {shlex.quote(url)}" if url else ""
@@ -42,10 +43,10 @@ def print_pushed(pushed: "Pushed", url: str | None) -> None:
         "drawn at random": pushed.random,
         "blind": pushed.blind,
         "in the double-blind core": pushed.core,
-        "light": pushed.light,
+        "with light tasks": pushed.light,
     }
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in parts.items() if count)
-    practice = f" Practice has {pushed.practice:,} more." if pushed.practice else ""
+    practice = f" It also has {counted(pushed.practice, 'practice trace')}." if pushed.practice else ""
     say(f"The audit has {counted(pushed.traces, 'trace')}{': ' if kinds else ''}{kinds}.{practice}")
     print_queues(pushed.queues, url)
 
@@ -68,20 +69,21 @@ def print_pulled(pulled: "Pulled", from_files: bool) -> None:
         f"Annotations: {pulled.new:,} new, {pulled.revised:,} revised, {pulled.unchanged:,} unchanged, "
         f"{pulled.returned:,} returned, {pulled.skipped:,} skipped."
     )
-    print_remarks("Mended", pulled.mended)
-    print_remarks("Returned, and out of gold until submitted again", pulled.faults)
+    print_remarks("Small mistakes that were fixed", pulled.mended)
+    print_remarks("Returned to the annotator, and not in gold until submitted again", pulled.faults)
     print_remarks("Flags and comments", pulled.flags)
     if pulled.departures:
         first = pulled.departures[0]
         say(
-            f"\n{counted(len(pulled.departures), 'departure')} from the guide, which --json lists. The first:"
+            f"\n{counted(len(pulled.departures), 'departure')} from the labelling guide, which --json "
+            "lists. Such work still counts. The first:"
         )
         say(f"  {first.annotator}, {first.trace_id}\n    {first.message}")
     if pulled.returned and from_files:
         note(f"\nSend the returned tasks with: {pulled.send_command}")
     counts = (pulled.new, pulled.revised, pulled.unchanged, pulled.returned, pulled.skipped)
     if not (any(counts) or pulled.problems):
-        note("No submitted work was found. A task counts once Submit is pressed; a draft does not.")
+        note("No submitted work was found. A task counts only after its annotator presses Submit.")
     elif len(pulled.raters) == 1 and pulled.judge:
         note(f"\nTo score the judge: cotgold agree {shlex.join([pulled.raters[0], pulled.judge])}")
     note("\nNext: cotgold annotate status")
@@ -92,8 +94,8 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 
     print_table(header, rows, left)
 
 
-def _flags(terms: Mapping[str, Any]) -> Iterable[str]:
-    for name, value in terms.items():
+def _flags(settings: Mapping[str, Any]) -> Iterable[str]:
+    for name, value in settings.items():
         flag = name.replace("_", "-")
         if name == "annotators":
             yield from (word for person in value or () for word in ("-a", person))
@@ -105,16 +107,17 @@ def _flags(terms: Mapping[str, Any]) -> Iterable[str]:
 
 def print_plan(plan: "AuditPlan", given: Mapping[str, Any]) -> None:
     say(
-        f"A random sample of {plan.count:,} of the {plan.traces:,} traces: {plan.blind:,} blind, "
-        f"{plan.core:,} of them in the double-blind core."
+        f"The hours allow a random sample of {plan.count:,} of the {plan.traces:,} traces: {plan.blind:,} "
+        f"blind, {plan.core:,} of them in the double-blind core."
     )
     _table(
-        ["Annotator", "Practice", "Assisted", "Blind", "Of those light", "Hours"],
+        ["Annotator", "Practice", "Assisted", "Blind", "Of which light", "Hours"],
         ([a.annotator, a.practice, a.assisted, a.blind, a.light, f"{a.hours:.1f}"] for a in plan.loads),
     )
     if plan.adjudication_hours:
         say(f"\nAdjudication takes up to {plan.adjudication_hours:.1f} hours more.")
     names = {"label_kappa": "label kappa", "path_kappa": "path kappa", "r_bias": "bias of R"}
+    say("\nThe precision that you can expect:")
     _table(
         ["Comparison", "Figure", "Traces", "Effective\nfamilies", "95%\ninterval"],
         (
@@ -130,24 +133,25 @@ def print_plan(plan: "AuditPlan", given: Mapping[str, Any]) -> None:
         left=2,
     )
     if any(e.half_width is None for e in plan.intervals):
-        say("A dash: there will be no interval, since that takes 5 blind question families.")
+        say("A dash means that there will be no interval. An interval needs 5 blind question families.")
     families = plan.blind_families_by_model
     enough = sum(count >= 30 for count in families.values())
     say(
-        f"\nCorrecting a model's R takes 30 blind question families of that model: "
-        f"{enough} of {counted(len(families), 'model')} would have them."
+        f"\nA corrected R needs 30 blind question families for each model. {enough} of "
+        f"{counted(len(families), 'model')} would have that many."
     )
     if len(plan.terms.annotators) < 2:
-        say("A double-blind core takes a second --annotator.")
+        say("To measure how well people agree with each other, add a second --annotator.")
     paces = (
         f"{kind:<15}{seconds:4.0f} ({'measured' if kind in plan.pace.measured else 'assumed'})"
         for kind, seconds in plan.pace.seconds_per_1000_characters.items()
     )
-    say("\nSeconds per 1,000 characters; plan again after the first day, when they have been measured:")
-    say("\n".join(f"  {pace}" for pace in paces))
-    advise(
-        "\nTo hand it out:" if plan.destination_flags else "\nTo hand it out, with `cotgold studio` running:"
+    say(
+        "\nThe plan uses these seconds per 1,000 characters. Plan again after the first day, to use "
+        "measured times:"
     )
+    say("\n".join(f"  {pace}" for pace in paces))
+    advise("\nTo send the tasks" + (":" if plan.destination_flags else ", with `cotgold studio` running:"))
     flags = ["--count", str(plan.count), *_flags(given), *plan.destination_flags]
     advise(f"  cotgold annotate push {shlex.join(flags)}")
 
@@ -161,12 +165,24 @@ def _progress(head: str, rows: Sequence["Workload"]) -> None:
 
 
 def print_status(status: "AuditStatus") -> None:
-    say("As of the last pull:")
+    done = sum(row.done + row.unusable for row in status.lengths)
+    total = done + sum(row.open + row.skipped + row.returned for row in status.lengths)
+    say(
+        f"As of the last pull: {done:,} of {counted(total, 'task')} finished, not counting practice and "
+        "adjudication."
+    )
+    tiers = ", ".join(f"{count:,} {tier}" for tier, count in status.gold.items())
+    say(f"Gold: {tiers or 'none yet'}.")
+    if status.core.traces:
+        core = f"{status.core.done:,} of {counted(status.core.traces, 'trace')}"
+        say(f"Double-blind core: two people have labelled {core}.")
+    if drafts := sum(row.drafts for row in status.annotators):
+        say(f"{counted(drafts, 'task')} with a draft, which counts only once it is submitted.")
     _progress("Annotator", status.annotators)
     _progress("Characters", status.lengths)
     if timed := [row for row in status.annotators + status.lengths if any(row.seconds_per_node.values())]:
         _table(
-            ["Seconds a node", "Assisted", "Blind"],
+            ["Seconds per node", "Assisted", "Blind"],
             ([row.name, *(number(s, ".0f") for s in row.seconds_per_node.values())] for row in timed),
         )
     changes = [(row.name, row.changed) for row in status.annotators if row.changed.tasks]
@@ -183,12 +199,6 @@ def print_status(status: "AuditStatus") -> None:
             ),
         )
     print_remarks("Flags and comments", status.flags)
-    tiers = ", ".join(f"{count:,} {tier}" for tier, count in status.gold.items())
-    say(f"\nGold: {tiers or 'none yet'}.")
-    if status.core.traces:
-        say(f"Double-blind core: {status.core.done:,} of {counted(status.core.traces, 'trace')} done by two.")
-    if drafts := sum(row.drafts for row in status.annotators):
-        say(f"{counted(drafts, 'task')} with a draft, which counts only once it is submitted.")
     say("\nNext")
     for step in status.next_steps:
         say(f"  {step.reason}")

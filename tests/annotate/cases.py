@@ -73,7 +73,9 @@ CASES = {
     "an untyped link from a check": Case(
         [*result_of(links=[]), arrow("n3", "n2")], [("confirms or refutes", at(3))]
     ),
-    "an untyped link from an inference": Case([*result_of(), arrow("n2", "n0")], [("implies none", at(2))]),
+    "an untyped link from an inference": Case(
+        [*result_of(), arrow("n2", "n0")], [("this label has no links", at(2))]
+    ),
     "an untyped, reversed link": Case([*result_of(links=[CHECK]), arrow("n1", "n4")], becomes=marks()),
     "a path to a node without a verdict": Case(result_of(path=(1, 2, 3)), [("ends nowhere", at(3))]),
     "no final verdict": Case(result_of(final_verdict=None), [("final verdict is missing", None)]),
@@ -84,7 +86,7 @@ CASES = {
     "a check relabelled as a repetition": Case(
         result_of("DIIRRF"),
         becomes=marks(letters="DIIRRF", links=[link(3, "repeats", 2), REPEAT]),
-        logged="made a confirms link repeats",
+        logged="changed a link from confirms to repeats",
     ),
     "a repetition relabelled as a summary": Case(
         result_of("DIIVSF"), becomes=marks(letters="DIIVSF", links=[CHECK]), logged="dropped a repeats link"
@@ -93,7 +95,7 @@ CASES = {
     "a repetition of the question relabelled as a correction": Case(
         result_of("DIIVCF", links=TO_QUESTION),
         becomes=marks(letters="DIIVCF", links=[CHECK, link(4, "corrects", "question")]),
-        logged="made a repeats link corrects",
+        logged="changed a link from repeats to corrects",
     ),
     "a repetition of the question relabelled as a check": Case(
         result_of("DIIVVF", links=TO_QUESTION), [("confirms or refutes", at(4))]
@@ -120,7 +122,7 @@ CASES = {
     ),
     "links left out": Case(result_of(links=[]), departures=[("no link", at(3)), ("no link", at(4))]),
     "a sub-label left out": Case(result_of("IIIVRF"), departures=[("no sub-label", 0)]),
-    "a path past a correct answer": Case(result_of(path=(1, 2, 5)), departures=[("goes on past", at(2))]),
+    "a path past a correct answer": Case(result_of(path=(1, 2, 5)), departures=[("continues past", at(2))]),
     "a long trace": Case(to_result(LIGHT, TEXT), becomes=LIGHT, prelabel=LIGHT),
     "a long trace with a mark that says nothing": Case(
         [i for i in to_result(LIGHT, TEXT) if (i["id"], i["from_name"]) != ("n2", "answer")],

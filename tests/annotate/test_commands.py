@@ -171,7 +171,7 @@ def test_a_plan_after_a_trial_names_the_tasks_that_its_hours_leave_out(cli, stor
     planned = cli("annotate", "plan", "--hours", 1, *TWO)
     assert "lead keeps the unfinished tasks of an earlier push (4)" in planned.err
     assert "Only 0 of 3 practice traces" in planned.err
-    assert "takes 5 blind question families" in planned.out
+    assert "needs 5 blind question families" in planned.out
     push(*TWO, "--without", "lead", "--practice", 0)
     assert cli("annotate", "plan", "--hours", 1).err == ""
 
@@ -225,7 +225,7 @@ def test_status_by_person_and_by_length(cli, store, push, pull):
         (["--judge", "lokal"], "It has: local"),
         (["--trace", "t9"], "no trace 't9'"),
         (["--choose", "disagreement"], "--against"),
-        (["--choose", "uncertain"], "no confidences"),
+        (["--choose", "uncertain"], "no confidence scores"),
         (["--without", "nobody"], "has no tasks"),
         (["--url", "http://127.0.0.1"], "Leave out --url or --to-files"),
     ],
@@ -244,4 +244,4 @@ def test_commands_in_the_wrong_order_say_what_comes_first(cli, store, push):
     assert "Start `cotgold studio -w" in cli("annotate", "push").err
     assert "--url must look like" in cli("annotate", "push", "--url", "localhost:8080").err
     push()
-    assert "never drawn again" in cli("annotate", "push", "--seed", 1).err
+    assert "seed cannot change" in cli("annotate", "push", "--seed", 1).err

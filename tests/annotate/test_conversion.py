@@ -226,7 +226,7 @@ def test_contradicting_links_that_were_pulled_earlier_are_reported(store, caplog
     store.add_annotations(list(map(audited, mine)))
     warn_of_contradicting_links(store)
     assert "annotator-a, t0: node 4 is Repetition-or-Reclarification and confirms" in caplog.text
-    assert "1 link against" in caplog.text
+    assert "1 link whose type does not fit" in caplog.text
 
 
 OUR_NAMES = {
@@ -278,7 +278,7 @@ def test_every_fault_of_the_messy_export_is_mended_or_named():
     assert [
         (note.span[0], note.message[:29]) for note in departures(back.annotation) if "no " not in note.message
     ] == [
-        (524, "the path goes on past a corre"),  # to n29, a wrong one
+        (524, "the path continues past a cor"),  # to n29, a wrong one
     ]
 
 

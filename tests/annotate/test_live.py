@@ -201,7 +201,7 @@ def test_no_edit_is_lost(annotate, store, open_queue, lead):
         page.get_by_role("link", name="Projects").first.click()
     assert asked == ["beforeunload", "confirm"]
     editor.press("Control+Enter")
-    expect(notice).to_contain_text("Not submitted: the server did not take it")
+    expect(notice).to_contain_text("Not submitted: the server did not accept it")
     page.context.set_offline(False)
     editor.expect_saved()
 
@@ -224,7 +224,7 @@ def test_no_edit_is_lost(annotate, store, open_queue, lead):
     # The connection drops after the draft is saved, and before the Submit.
     page.route("**/annotations*", lambda route: route.abort(), times=1)
     editor.press("Home Control+Enter")
-    expect(notice).to_contain_text("Not submitted: the server did not take it", timeout=PATIENCE)
+    expect(notice).to_contain_text("Not submitted: the server did not accept it", timeout=PATIENCE)
     editor.press("End ArrowUp 8")
     editor.expect_saved()
     (draft,) = lead.call("GET", f"tasks/{lead.tasks(queue)[0]['id']}/drafts")

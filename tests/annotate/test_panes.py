@@ -40,6 +40,6 @@ def test_links_and_differences_draw_their_formulas():
 def test_a_returned_task_says_whose_marks_it_has():
     back = {"key": "again", "faults": (Note(message="Look again."),)}
     own, judged = (shown(p, **back)["banner"] for p in (marks(by="annotator-a", kind="human"), marks()))
-    assert all("says why this task is back" in banner for banner in (own, judged))
+    assert all("says why this task was returned" in banner for banner in (own, judged))
     assert "the marks that were submitted" in own and "you had: " in own and "judge" not in own
     assert "A judge made these marks" in judged and "judge: " in judged and "you had" not in judged

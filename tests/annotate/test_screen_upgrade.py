@@ -14,4 +14,4 @@ def test_a_changed_guide_is_announced_once(caplog, monkeypatch):
     server = Server("http://studio.invalid", "token")
     server.update_screen(7)
     server.update_screen(7)
-    assert caplog.text.count("Project 7 now has today's screen and labelling guide") == 1
+    assert caplog.text.count("Project 7 now has the current screen and labelling guide") == 1

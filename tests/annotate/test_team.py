@@ -222,7 +222,7 @@ def test_a_late_export_of_a_leaver_frees_the_person_who_took_over(cli, store, tm
     fill(store, 2)
     where = ("--to-files", tmp_path / "tasks")
     cli("annotate", "push", "-a", "a,b", "--blind", 0, "--practice", 0, "--overlap", 0, *where)
-    assert "not yet pulled is handed out again" in cli("annotate", "push", "--without", "a", *where).err
+    assert "not yet pulled will be sent again" in cli("annotate", "push", "--without", "a", *where).err
     (task,) = json.loads((tmp_path / "tasks" / "a-1.json").read_text())
     done = {"result": GOOD, "updated_at": "2030-01-01T00:00:00Z"}
     (tmp_path / "export.json").write_text(json.dumps([{"data": task["data"], "annotations": [done]}]))
@@ -243,7 +243,7 @@ def test_a_second_plan_fills_the_hours_of_someone_who_has_finished(stand_in_team
 
     team.run("push", "-a", "b", "--count", 60)
     backlog = team.run("plan", "--hours", 0.2, "-a", "a,b")["loads"]
-    assert [load["assisted"] for load in backlog] == [21, 30] and "b has 0.27 hours" in team.warnings
+    assert [load["assisted"] for load in backlog] == [21, 30] and "b already has 0.27 hours" in team.warnings
 
 
 @pytest.mark.parametrize(
@@ -340,7 +340,7 @@ def test_what_pull_cuts_short_can_be_listed_afterwards(stand_in_team, store, cli
     for _ in range(22):
         team.submit("lead", flagged(result_of(links=[marks().links[1]]), "bad_reference"))
     printed = cli("annotate", "pull").out
-    assert "22 departures from the guide, which --json lists" in printed
+    assert "22 departures from the labelling guide, which --json lists" in printed
     assert len(team.run("pull")["departures"]) == 22
     assert "and 2 more, which `cotgold annotate status -w" in printed
     assert len(team.run("status")["flags"]) == 22

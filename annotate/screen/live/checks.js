@@ -25,17 +25,17 @@ export function findFaults(marks, asked) {
     if (node.label && node.links.some(({ kind }) => kind === FACTS.names.UNTYPED)) {
       const remedy = kindsOf(node.label).length
         ? "Choose confirms or refutes: press S or D, then Enter."
-        : "Its label implies none: change the label, or remove the link with Backspace.";
+        : "A node with this label has no links: change the label, or remove the link with Backspace.";
       fault(`The link from this node needs one type. ${remedy}`);
     }
     if (node === pathEnd && !node.answer && !marks.inReply) {
       fault(
-        "The path ends nowhere. Give its last node a verdict, carry it on to an answer node, " +
+        "The path ends nowhere. Give its last node a verdict, continue the path to an answer node, " +
           "or tick “The path ends in the reply”.",
       );
     }
     if (!asked.boundaries && node.marked && !node.sep && !node.answer) {
-      fault("This mark has no verdict and is off the SEP. Give it one of them, or remove it with Z.");
+      fault("This mark has no verdict and is off the SEP. Give it a verdict, add it to the SEP, or press Z.");
     }
   }
   if (!marks.verdict) {
@@ -72,7 +72,7 @@ export function findReminders({ nodes }, asked) {
     const remind = (/** @type {string} */ message) => reminders.push({ message, index, start: node.start });
     const lacks = lacking(nodes, index, asked);
     if (lacks) remind(`This node has no ${lacks}.`);
-    if (node === passed) remind("The path goes on past a correct answer node.");
+    if (node === passed) remind("The path continues past a correct answer node.");
   }
   return reminders;
 }

@@ -71,7 +71,7 @@ export class Bar {
     const [opening = "", ...rest] = refused || notice === SUBMITTING ? [] : promptOf(this.session);
     const words = [notice, opening].filter(Boolean).join(" ");
     const hint =
-      "↓ ↑ go from node to node. A label's key moves on; with Shift it also puts the node on the SEP.";
+      "↓ ↑ select a node. A label's key labels it and selects the next. Shift also puts it on the SEP.";
     setText(this.notice, words || (this.session.asked.labels ? hint : "↓ ↑ or a click selects a sentence."));
     while (this.notice.childNodes.length > 1) this.notice.lastChild?.remove();
     this.notice.append(...rest);
@@ -157,7 +157,7 @@ export function askWhichWork(screen, load, keep) {
     html(
       "p",
       {},
-      "It was changed in another tab or window after this one opened it. This tab has not saved over that.",
+      "It was changed in another tab or window after this one opened it. This tab has not overwritten it.",
     ),
     button("Load the newer work", load),
     button("Replace it with this tab's marks", keep),

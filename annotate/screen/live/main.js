@@ -100,7 +100,7 @@ async function guardClick(event) {
   if (!submits && !task.drafts.unsaved) return task.recallDraft();
   event.preventDefault();
   event.stopImmediatePropagation();
-  const question = "Your last edits are not saved. If this leaves the task, they are lost. Go on?";
+  const question = "Your last edits are not saved. If you leave the task, they are lost. Continue?";
   if (submits ? await task.maySubmit() : (await task.drafts.flush()) || confirm(question)) {
     task.recallDraft();
     replaying = true;

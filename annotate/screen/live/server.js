@@ -49,7 +49,7 @@ export class ServerCopy {
     /** @type {SavedWork[]} */
     const everyones = await callServer(`tasks/${this.taskId}/drafts`);
     const found = everyones.filter((draft) => draft.created_username?.endsWith(`, ${user}`));
-    // A Submit deletes the draft. A draft that nobody here knew of is gone on with, so that there is only one.
+    // A Submit deletes the draft. Reuse a draft that this tab did not know of, so that there is only one.
     if (!found.some(({ id }) => id === draftId)) {
       const unseen = found.find(
         (draft) => draft.annotation === submitted && !this.#seen.has(versionOf(draft)),

@@ -267,7 +267,7 @@ export class Session {
     } else if (faults.length) this.show(faults[0], "Not submitted. ");
     else if (reminders.length && this.#reminded !== this.marks) {
       this.show(reminders[0], "Not submitted yet. ");
-      this.notice += " To leave it so, submit again.";
+      this.notice += " If that is intended, submit again.";
       this.#reminded = this.marks;
     } else return true;
     return false;

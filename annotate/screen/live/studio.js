@@ -60,7 +60,7 @@ export class LiveTask {
     this.#restore = Object.getOwnPropertyDescriptor(annotation, "serializeAnnotation") ?? {};
     if (refitted)
       this.session.notice = "Some links did not fit their nodes' labels, and were changed. Check the links.";
-    // Go on where the labels stop, unless the task lists places to look at.
+    // Continue where the labels stop, unless the task lists places to look at.
     this.session.select(
       asked.labels && !plain.querySelector(".notes") ? marks.nodes.findIndex((node) => !node.label) : 0,
     );
@@ -187,7 +187,7 @@ export class LiveTask {
   submitFailed() {
     this.drafts.setStopped(false);
     this.say(
-      "Not submitted: the server did not take it. Keep this tab open, and submit again when the connection is back.",
+      "Not submitted: the server did not accept it. Keep this tab open, and submit again when the connection is back.",
     );
   }
 
