@@ -1,4 +1,4 @@
-"""The figures behind the charts that a leaderboard does not hold. Each question weighs the same."""
+"""The figures behind the charts that are not in a leaderboard. Each question weighs the same."""
 
 import re
 from collections import Counter, defaultdict

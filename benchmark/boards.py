@@ -110,9 +110,9 @@ def rank_traces(
     missing: Sequence[Missing] | None = None,
     visit: Callable[[Trace, Annotation, Observation], None] | None = None,
 ) -> RankedTraces:
-    """Reads each judged trace once. `visit` sees the text, which is not kept.
+    """Builds the models' leaderboard. Each judged trace is read once and passed to `visit`, but not kept.
 
-    A release must give `missing`, since it does not hold the traces that nobody labelled.
+    A release must give `missing`, because it does not contain the traces that nobody labelled.
     """
     count = load_tokenizer(settings.tokenizer) if settings.tokenizer else None
     families, observations = corpus.families(), []
@@ -172,7 +172,7 @@ def work_of(
 
 
 def ids_of(corpus: Corpus, domain: str | None) -> set[str] | None:
-    """The traces of one domain. None stands for all traces."""
+    """The ids of one domain's traces. None means all traces."""
     if not domain:
         return None
     heads = corpus.heads()

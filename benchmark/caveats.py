@@ -16,21 +16,22 @@ from benchmark.wording import (
     unranked_groups,
 )
 from judger.llm.versions import earlier_prompts_note
+from schemas.metrics import UNRELATED
 from schemas.wording import counted
 
 _UNMEASURED = (
-    "How its bias differs between models is unmeasured. The ranks do not allow for it, so a small gap may be "
-    "that bias."
+    "Nobody has measured how the judge's bias differs between models. The ranks do not allow for it, so a "
+    "small gap between two models may be only bias."
 )
 _MANY_UNDECIDED = 0.1
 _MANY_CUT_OFF = 0.1
 
 
 def board_caveats(board: ModelBoard, table: ModelTable | None = None) -> list[str]:
-    """What a reader must know before quoting a figure of this table, or of the first."""
+    """What a reader must know before quoting a figure of `table`. The default is the first table."""
     own = table_caveats(board, table or board.overall)
     u_over = board.settings.u_over
-    u_note = f"U counts traces with over {u_over} answer nodes." if u_over != 1 else ""
+    u_note = f"U counts traces with more than {u_over} answer nodes." if u_over != 1 else ""
     first = _checked(board), earlier_prompts_note(board.judge_info)
     return [note for note in (*first, *own, _missing(board), *board.gaps, token_note(board), u_note) if note]
 
@@ -85,16 +86,21 @@ def table_caveats(board: ModelBoard, table: ModelTable) -> list[str]:
 
 def graded_note(graded: int, traces: int) -> str:
     said = (
-        f"In {graded:,} of {counted(traces, 'trace')} the final verdict is the user's own grade, not checked"
+        f"In {graded:,} of {counted(traces, 'trace')}, the final verdict is a grade that the user imported."
     )
-    return f"{said} by cotgold. Accuracy rests on those grades, and so may an SEP." if graded else ""
+    return (
+        f"{said} cotgold did not check these grades. Accuracy depends on them, and SEPs may too."
+        if graded
+        else ""
+    )
 
 
 def _copies(table: ModelTable) -> str:
     row = max(table.rows, key=lambda row: row.copied_questions)
     said = (
-        f"{counted(row.copied_questions, 'question')} of {row.model} look like copies of other models' under "
-        f"other ids. {SAME_IDS} `cotgold compare` pairs those that differ only by an instruction."
+        f"{counted(row.copied_questions, 'question')} of {row.model} look like other models' questions, but "
+        f"have different ids. {SAME_IDS} `cotgold compare` can pair questions that differ only by an "
+        "instruction."
     )
     return said if row.copied_questions else ""
 
@@ -111,13 +117,14 @@ def error_note(board: ModelBoard, table: ModelTable) -> str:
         where = f" in {domain_title(domains[0]).lower()}"
     size = f"{figure_text(bias, JUDGE_COLUMNS['r_bias'])}, on {counted(bias.traces, 'trace')}"
     said = (
-        f"Against {known.against}, the judge's R of one trace is off by {known.overall.mean_error.value:.2f} "
-        f"on average. Its bias{where} is {size if bias.traces else 'not measured'}."
+        f"Compared with {known.against}, the judge's R for one trace is off by "
+        f"{known.overall.mean_error.value:.2f} on average. Its bias{where} is "
+        f"{size if bias.traces else 'not measured'}."
     )
-    if known.borrowed:  # Another judge's bias says nothing of the level of this one's R.
-        said = "This judge's error is unmeasured."
+    if known.borrowed:  # The bias of another judge does not show how far off this one's R is.
+        said = "This judge's error has not been measured."
     if gaps := explainable_text(table):
-        said += f" Its bias could explain a gap of {gaps} between two of these models"
+        said += f" The bias could explain a gap of {gaps} in R between two of these models"
         wider = sum(row.rank != row.sampling_rank for row in table.ranked)
         said += f", which widens {counted(wider, 'rank')}." if wider else ". The ranks allow for that."
     return f"{said} {known.note or ''}".strip()
@@ -125,18 +132,20 @@ def error_note(board: ModelBoard, table: ModelTable) -> str:
 
 def _other_paths(table: ModelTable) -> str:
     return (
-        f'"{COLUMNS[OTHER_R].title}" is over the paths to a model\'s own answer, which is wrong or could '
-        "not be checked. It is not ranked. R needs a reference that the answer matches."
+        f'"{COLUMNS[OTHER_R].title}" measures the paths to answers that are wrong or could not be checked. '
+        "The ranks do not use it. A trace has an R only if its answer matches a reference."
     ) * bool(stand_ins(table))
 
 
 def _checked(board: ModelBoard) -> str:
     check = board.check
     if board.judge_kind == "human":
-        return "These are labels by people. No figure is weighted by how their traces were sampled."
+        return "People made these labels. The figures are not weighted by how the traces were sampled."
     unmeasured = [_UNMEASURED] * (board.known_error is None)
     if check is None:
-        return " ".join(["Nobody has checked this judge against blind gold on these traces.", *unmeasured])
+        return " ".join(
+            ["Nobody has checked this judge on these traces with blind labels by people.", *unmeasured]
+        )
     label, path, bias = (
         figure_text(check.figures[key], JUDGE_COLUMNS[key]) for key in ("label_kappa", "path_kappa", "r_bias")
     )
@@ -151,29 +160,30 @@ def _trained(board: ModelBoard, table: ModelTable) -> str:
     if board.trained_questions is None:
         return "The annotations do not say which questions the judge was trained on."
     if board.judge_info and board.judge_info.backend != "local" and not board.trained_questions:
-        return "cotgold trained the judge on none of these questions; its provider's data is unknown."
+        return "cotgold did not train the judge on these questions. The provider's training data is unknown."
     share = f"{board.trained_questions:,}" if board.trained_questions else "none"
     said = f"The judge was trained on {share} of the {counted(board.questions, 'question')}"
     if board.trained_questions and table.ranked and table.shared_questions < board.questions:
         trained = table.ranked[0].trained_questions
         said += f", and on {trained:,} of the {table.shared_questions:,} that are ranked"
-    return f"{said}."
+    effect = " It may be more accurate on those than on new questions." if board.trained_questions else ""
+    return f"{said}.{effect}"
 
 
 def _missing(board: ModelBoard) -> str:
     failed, unjudged = sum(m.failed for m in board.missing), sum(m.unjudged for m in board.missing)
     parts = [f"{counted(failed, 'trace')} that the judge failed on"] if failed else []
     parts += [f"{counted(unjudged, 'trace')} not judged"] if unjudged else []
-    return f"In no figure: {' and '.join(parts)}." if parts else ""
+    return f"Left out of all figures: {' and '.join(parts)}." if parts else ""
 
 
 def _withheld(table: ModelTable) -> str:
-    """These traces would look lean if they were measured, so nobody may drop them unseen."""
+    """Counts the traces that have no R because it would be too low. They must not be dropped silently."""
     kinds = {
-        "R is withheld where most of the reasoning is not cut into steps": [r.withheld for r in table.rows],
-        "There is no SEP where the reasoning supports nothing in the answer": [
-            r.unrelated for r in table.rows
+        "R is not reported where most of the reasoning could not be split into steps": [
+            r.withheld for r in table.rows
         ],
+        f"There is no SEP where {UNRELATED}": [r.unrelated for r in table.rows],
     }
     said = []
     for what, counts in kinds.items():
@@ -181,19 +191,19 @@ def _withheld(table: ModelTable) -> str:
         if number:
             whose = "by" if number == sum(counts) else f"{number:,} of them by"
             said.append(f"{what}: {counted(sum(counts), 'trace')}, {whose} {worst.model}.")
-    return " ".join([*said, "The all-trace R counts these as 1."]) if said else ""
+    return " ".join([*said, "The all-trace R counts each of these traces as 1."]) if said else ""
 
 
 def _light(table: ModelTable) -> str:
     uncut = sum(row.traces - row.figures["nodes"].traces for row in table.rows)
-    said = f"R and the all-trace R leave out {counted(uncut, 'trace')} labelled without boundaries."
+    said = f"R and the all-trace R leave out {counted(uncut, 'trace')} labelled without node boundaries."
     return said if uncut else ""
 
 
 def table_grades(table: ModelTable) -> str:
     said = graded_note(sum(row.user_graded for row in table.rows), sum(row.traces for row in table.rows))
     mixed = len({row.user_graded / row.traces for row in table.ranked}) > 1
-    return said + " The ranked models were not all graded alike." * mixed
+    return said + " The ranked models were not all graded in the same way." * mixed
 
 
 def _undecided(table: ModelTable) -> str:
@@ -201,50 +211,52 @@ def _undecided(table: ModelTable) -> str:
     if most < _MANY_UNDECIDED:
         bounded = any(map(bounds_text, table.rows))
         return (
-            "Accuracy's bounds, in square brackets, count undecided verdicts as wrong and as right." * bounded
+            "Accuracy leaves out undecided verdicts. The range in square brackets counts them all as "
+            "wrong, and then all as correct." * bounded
         )
     return (
         f"Up to {most:.0%} of a {'ranked model' if table.ranked else 'model'}'s final verdicts are "
-        "undecided. Accuracy leaves them out. Its bounds, in brackets, count them as wrong and as right."
+        "undecided, and accuracy leaves them out. The range in square brackets counts them all as wrong, "
+        "and then all as correct."
     )
 
 
 def _corrected(table: ModelTable) -> str:
     corrected = [row.corrected for row in table.rows if row.corrected]
-    needs = f"needs blind gold on {MIN_GOLD_FAMILIES} question families of a model"
+    needs = f"needs blind gold on at least {MIN_GOLD_FAMILIES} question families of a model"
     if shown := corrections(table):
-        said = f"Corrected R removes the judge's error, and {needs}. Ranks use the uncorrected R."
+        said = f"Corrected R removes the judge's bias, and {needs}. Ranks use the uncorrected R."
         if UNCORRECTED not in shown:
             return said
         limit = corrected[0].max_characters
-        long = f"traces of over {limit:,} characters, for which no gold has an R, and " if limit else ""
+        long = f"traces of over {limit:,} characters (no gold gives their R) and " if limit else ""
         return (
             f"{said} Corrected R leaves out {long}any question that the judge was trained on. "
             f'Compare it with "{UNCORRECTED.title}", and not with R.'
         )
     if corrected:
         most = max(own.gold_families for own in corrected)
-        return f"R is not corrected for the judge's error: that {needs}, and the most is {most}."
+        return f"R is not corrected for the judge's bias. That {needs}, and no model has more than {most}."
     return ""
 
 
 def token_note(board: ModelBoard) -> str:
-    names = {"source": "the source's own counts", "estimate": "estimates"}
+    names = {"source": "imported counts", "estimate": "estimates"}
     ways = {names.get(way, f"counted by {way}"): n for way, n in board.token_sources.items()}
-    replies = " The replies' tokens are estimates." * ("source" in board.token_sources)
+    replies = " Reply tokens are estimates." * ("source" in board.token_sources)
     if len(ways) == 1:
         return f"Tokens are {next(iter(ways))}.{replies}"
     mixed = " and ".join(f"{way} ({counted(n, 'trace')})" for way, n in ways.items())
-    return f"Tokens mix {mixed}, so compare them with care.{replies}"
+    return f"Tokens are a mix of {mixed}, so they may not be comparable between models.{replies}"
 
 
 def judge_caveats(board: JudgeBoard) -> list[str]:
     notes = list(board.caveats)
     if board.rows and len(board.gold_splits) > 1:
         notes.append(
-            f"These figures pool the dev split ({counted(board.gold_splits['dev'], 'trace')}) and the test "
-            f"split ({board.gold_splits['test']:,}). A judge that was tuned on dev scores too high here: "
-            "use `cotgold leaderboard judges --split test`."
+            f"These figures combine the dev split ({counted(board.gold_splits['dev'], 'trace')}) and the "
+            f"test split ({board.gold_splits['test']:,}). A judge that was tuned on dev scores too high "
+            "here. For a fair score, use `cotgold leaderboard judges --split test`."
         )
     for row in board.rows:
         unranked = [f"Not ranked: {row.unranked_reason}."] if row.unranked_reason else []

@@ -15,7 +15,7 @@ class Measured(NamedTuple):
     metrics: Metrics
     path_asked: bool
     answers_checked: bool
-    """False where no answer could be checked, so that a count of no transitions would mean nothing."""
+    """False where no answer could be checked. A count of 0 transitions would then be misleading."""
     u_over: int
     label_shares: Mapping[str, float] | None = None
 
@@ -87,43 +87,45 @@ LABEL_KEYS = {label: f"{facts.short_name.lower()}_share" for label, facts in LAB
 
 # fmt: off
 COLUMNS: dict[str, Column] = {column.key: column for column in (
-    Column("r", "R", ".2f", "The share of nodes off the SEP, in traces that have one.",
+    Column("r", "R", ".2f", "The share of nodes that are not on the SEP, in traces that have one.",
            MAIN, "share", _field("r"), _NO_SEP),
     Column("sep_coverage", "SEP coverage", ".0%", "The share of traces that have an SEP, and so an R.",
            MAIN, "rate", lambda m: m.metrics.has_sep if m.path_asked else None, "no path was asked for"),
     Column("cut_off", "Cut off", ".0%", "The share of traces that stopped at a token limit.",
            MAIN, "rate", _field("cut_off"), ""),
     Column("redundant_tokens", "Redundant tokens", ",.0f",
-           'Tokens off the SEP, in traces that have one. After "of" stand all the tokens of those traces.',
+           'Tokens that are not on the SEP, in traces that have one. The number after "of" is their total.',
            MAIN, "amount", _field("redundant_tokens"), _NO_SEP),
-    Column("r_all", "All-trace R", ".2f", "R with each wrong, uncut or unrelated trace that has no SEP as 1.",
+    Column("r_all", "All-trace R", ".2f",
+           "R, with a trace counted as 1 if it has no SEP because it is wrong, is unrelated to its answer, "
+           "or could not be split into steps.",
            MAIN, "share", _r_all, "no trace has an SEP or is wrong"),
     Column("accuracy", "Accuracy", ".0%",
-           "The share of decided final verdicts that are correct. In square brackets stand its bounds: "
-           "with undecided verdicts counted as wrong, and as right.",
+           "The share of decided final verdicts that are correct. The range in square brackets counts "
+           "undecided verdicts as wrong, and then as correct.",
            MAIN, "rate", _accuracy, "no final verdict is decided"),
     Column("undecided", "Undecided", ".0%", "The share of traces whose final verdict is undecided.",
            ANSWERS, "rate", lambda m: m.metrics.final_verdict == "undecided", ""),
     Column("tokens", "Tokens", ",.0f", "Tokens of the reasoning.",
            MAIN, "amount", _field("tokens"), ""),
     Column("reply_tokens", "Reply tokens", ",.0f",
-           "Tokens of the reply. R does not cover them, so work that moves into the reply shows only here.",
+           "Tokens of the reply. R ignores them, so work that moves into the reply shows only here.",
            MAIN, "amount", _field("reply_tokens"), ""),
     Column("nodes", "Nodes", ",.1f", "Nodes of a trace, without the root.",
            PATH, "amount", _field("nodes"), "boundaries were not asked for"),
     Column("l_eff", "SEP nodes", ",.1f", "Nodes on the SEP (L_eff).",
            PATH, "amount", _field("l_eff"), _NO_SEP),
-    Column("r_text", "R by text", ".2f", "The share of non-space characters off the SEP.",
+    Column("r_text", "R by text", ".2f", "The share of non-space characters that are not on the SEP.",
            PATH, "share", _field("r_text"), _NO_SEP),
     Column("tokens_with_sep", "Tokens, with SEP", ",.0f", "Tokens of the reasoning, in traces with an SEP.",
            PATH, "amount", lambda m: None if m.metrics.redundant_tokens is None else m.metrics.tokens,
            _NO_SEP),
     Column("r_other_path", "R of other paths", ".2f",
-           "R over paths to a wrong or unchecked answer. It is never mixed with R.",
+           "R for paths to a wrong or unchecked answer. It is never mixed with R.",
            PATH, "share", _field("r_other_path"), "no path ends at a wrong or unchecked answer"),
     Column("edges", "Edges", ",.1f", "Edges of the graph, without bypass edges.",
            GRAPH, "amount", _graph("edges"), _NO_GRAPH),
-    Column("average_degree", "Average degree", ".2f", "Edges over nodes. A plain chain gives 1.",
+    Column("average_degree", "Average degree", ".2f", "Edges divided by nodes. A plain chain gives 1.",
            GRAPH, "amount", _graph("average_degree"), _NO_GRAPH),
     Column("max_in_degree", "Largest in-degree", ".1f", "The most edges that end at one node.",
            GRAPH, "amount", _graph("max_in_degree"), _NO_GRAPH),
@@ -151,32 +153,32 @@ COLUMNS: dict[str, Column] = {column.key: column for column in (
            "The share of the text after the first answer node.",
            ANSWERS, "share", _answers("external_redundancy"), "no trace has an answer node"),
     Column("superfluous_verification", "Superfluous verification", ".2f",
-           "Steps in a trace from a right answer node to a right one.",
+           "How often in a trace a correct answer node is followed by a correct one.",
            ANSWERS, "amount", _steps("superfluous_verification"), _NO_CHECKS),
     Column("effective_backwards", "Effective backwards", ".2f",
-           "Steps in a trace from a wrong answer node to a right one.",
+           "How often in a trace a wrong answer node is followed by a correct one.",
            ANSWERS, "amount", _steps("effective_backwards"), _NO_CHECKS),
     Column("error_entrenchment", "Error entrenchment", ".2f",
-           "Steps in a trace from a wrong answer node to a wrong one.",
+           "How often in a trace a wrong answer node is followed by a wrong one.",
            ANSWERS, "amount", _steps("error_entrenchment"), _NO_CHECKS),
     Column("destructive_revision", "Destructive revision", ".2f",
-           "Steps in a trace from a right answer node to a wrong one.",
+           "How often in a trace a correct answer node is followed by a wrong one.",
            ANSWERS, "amount", _steps("destructive_revision"), _NO_CHECKS),
     *(Column(LABEL_KEYS[label], facts.short_name, ".0%", f"The share of nodes labelled {label}.",
              LABEL_SHARES, "share", _label(label), "no trace has labels") for label, facts in LABELS.items()),
 )}
 
-CORRECTED = Heading("r_corrected", "Corrected R", ".2f", "R corrected for the judge's error with blind gold.")
+CORRECTED = Heading("r_corrected", "Corrected R", ".2f", "R corrected for the judge's bias with blind gold.")
 UNCORRECTED = Heading("r_uncorrected", "R, same traces", ".2f",
-                      "The judge's R on the traces that the corrected R covers.")
+                      "The judge's R on the traces that the corrected R is based on.")
 
 JUDGE_COLUMNS: dict[str, Heading] = {heading.key: heading for heading in (
     Heading("score", "Score", "z.2f", "The mean of label kappa and path kappa, by which judges are ranked."),
     Heading("label_kappa", "Label kappa", "z.2f", "Agreement with gold on labels, over all text."),
     Heading("path_kappa", "Path kappa", "z.2f", "Agreement with gold on which text is on the path."),
-    Heading("r_bias", "R bias", "+z.2f", "The judge's R less gold's, where both have an SEP."),
+    Heading("r_bias", "R bias", "+z.2f", "The judge's R minus gold's R, where both have an SEP."),
 )}
 # fmt: on
 
 PLACE = {key: place for place, key in enumerate(COLUMNS)}
-"""Where each figure stands in an observation's values."""
+"""The index of each figure in an observation's values."""

@@ -1,4 +1,4 @@
-"""Traces cut down to their SEPs, as training data in the conversational layouts that TRL reads."""
+"""Traces shortened to their SEPs, as training data in the conversational layouts that TRL reads."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,9 +15,11 @@ from schemas.trace import Trace
 from schemas.wording import counted
 
 ReasoningField = Literal["content", "reasoning_content", "thinking"]
-"""Where a message holds its reasoning. In `content` it stands between think tags."""
+"""The field of a message that contains its reasoning. In `content` it is between think tags."""
 
-_UNVALIDATED = "whose path no LLM validated and no person marked (--include-unvalidated writes them)"
+_UNVALIDATED = (
+    "whose path was not validated by an LLM or marked by a person (--include-unvalidated writes them)"
+)
 _TAGS = ("<think>", "</think>")
 """Chat templates split a message at these, so a second one would lose a part of it."""
 _GOLD_TEST, _OPEN_EVAL = "gold's test split", "open:eval"
@@ -81,7 +83,7 @@ def _reason_to_skip(
     if options.pairs and len(annotation.path) == len(annotation.nodes):
         return "whose SEP is the whole trace"
     if held_out and options.skip_held_out:
-        return f"of the questions of {held_out}"
+        return f"on questions from {held_out}"
     return None if _validator(annotation) or options.include_unvalidated else _UNVALIDATED
 
 
@@ -126,10 +128,12 @@ def _cautions(written: Counter[str | None]) -> Iterator[str]:
     for name in (_GOLD_TEST, _OPEN_EVAL):
         if written[name]:
             yield (
-                f"The file has {counted(written[name], 'row')} of the questions of {name}. A model that is "
-                "trained on them cannot be measured on that set. Leave them out with --skip-held-out."
+                f"The file has {counted(written[name], 'row')} on questions from {name}. A model that is "
+                "trained on these rows cannot be measured fairly on that set. Leave them out with "
+                "--skip-held-out."
             )
     yield (
-        "Some chat templates drop the reasoning, such as DeepSeek-R1's. Print one row through yours before "
-        "you train. If it is gone, use the one from TRL's get_training_chat_template."
+        "Some chat templates, such as DeepSeek-R1's, drop the reasoning. Before you train, apply your "
+        "template to one row and print it. If the reasoning is missing, use the template from TRL's "
+        "get_training_chat_template."
     )

@@ -48,18 +48,17 @@ class Ratio(NamedTuple):
 
 
 def without_uncut_paths(gold: Iterable[tuple[Trace, Annotation]]) -> Iterator[Annotation]:
-    """Gold whose R is withheld stays in the sample, as a trace without an SEP."""
+    """Removes the path from gold whose R is not reported. The trace stays in the sample, without an SEP."""
     for trace, annotation in gold:
         uncut = is_uncut(trace.reasoning, annotation)
         yield annotation.replace(path=(), path_ends_at=None) if uncut else annotation
 
 
 def usable_gold(gold: Iterable[Annotation], observations: Iterable[Observation]) -> GoldRs:
-    """The R of the gold that may correct a leaderboard, and the lengths that it covers.
+    """The R of the gold that may correct a leaderboard, and the longest trace that it applies to.
 
-    Above an audit's length cap a task has no boundaries and so no R, and such traces have no chance of
-    being checked. The lowest recorded cap holds. Where labels record none, the longest trace that was checked
-    stands for it.
+    Above an audit's length cap, a task has no node boundaries and so no R. The correction cannot apply to
+    such traces. The lowest recorded cap is used. If none is recorded, the longest checked trace is the cap.
     """
     lengths = {o.trace_id: o.characters for o in observations}
     usable, caps, longest_light = {}, [], 0
@@ -69,7 +68,7 @@ def usable_gold(gold: Iterable[Annotation], observations: Iterable[Observation])
             r = node_redundancy(annotation) if annotation.has_sep else None
             usable[annotation.trace_id] = GoldR(r, probability)
         if audit and audit.selection and audit.length_cap is not None:
-            # A cap that was set for assisted or picked traces alone takes no chance from the blind sample.
+            # A cap on assisted or hand-picked traces does not limit the blind, random sample.
             caps += [audit.length_cap] * (audit.condition == "blind" and audit.selection.method == "random")
         elif audit and audit.selection and "boundaries" not in annotation.layers:
             longest_light = max(longest_light, lengths.get(annotation.trace_id, 0))
@@ -102,7 +101,7 @@ def powered_ratio(judged: RatioTerms, errors: RatioTerms, leverage: bool = True)
 def correct_r(
     observations: Sequence[Observation], gold: Mapping[str, GoldR], max_characters: int | None = None
 ) -> Corrected | None:
-    """Null where the gold holds none of these traces that the judge was not trained on."""
+    """The corrected R. None if the gold has none of these traces, apart from those the judge learnt from."""
     within = (o for o in observations if max_characters is None or o.characters <= max_characters)
     seen = sorted(
         (o for o in within if not o.trained and o.get("sep_coverage") is not None),
@@ -146,11 +145,11 @@ def _sample(rs: Sequence[float | None], weights: Floats, clusters: Codes) -> Rat
 def _figure(judged: RatioTerms, errors: RatioTerms, families: int) -> Figure:
     if families < MIN_GOLD_FAMILIES:
         return Figure(
-            reason=f"blind gold covers {families} of the {MIN_GOLD_FAMILIES} question families needed"
+            reason=f"the blind gold has {families} of the {MIN_GOLD_FAMILIES} question families needed"
         )
     ratio = powered_ratio(judged, errors)
     if ratio is None:
-        return Figure(reason="by the gold sample, no trace has an SEP")
+        return Figure(reason="the gold sample suggests that no trace has an SEP")
     size = effective_size(np.bincount(errors.clusters, errors.weights))
     reach = ratio.error * critical_value(max(size - 1, 1))
     low, value, high = (steady(min(max(ratio.value + step, 0), 1)) for step in (-reach, 0, reach))

@@ -20,7 +20,8 @@ _SUFFIXES = {f".{name}": name for name in get_args(Format)} | {
 def format_of(file: Path) -> Format:
     if file.suffix.lower() not in _SUFFIXES:
         raise InputError(
-            f"Cannot tell a format from {file}. End it in .json, .csv, .md, .tex or .html, or give --format."
+            f"Cannot tell a format from the name {file}. Use the extension .json, .csv, .md, .tex or .html, "
+            "or give --format."
         )
     return cast(Format, _SUFFIXES[file.suffix.lower()])
 

@@ -10,8 +10,8 @@ from schemas.wording import counted
 def gap_warnings(corpus: Corpus, models: Collection[str]) -> tuple[str, ...]:
     counts = Counter((gap.model, gap.replied) for gap in corpus.gaps() if gap.model in models)
     return tuple(
-        f"No figure of {model} counts its {_gaps(count, replied)}, so its accuracy and length are those of "
-        "the other samples. To see why, run `cotgold collect` or `cotgold import` again."
+        f"The figures of {model} leave out {_gaps(count, replied)}, so its accuracy may be too high. To see "
+        "what went wrong, run `cotgold collect` or `cotgold import` again."
         for (model, replied), count in sorted(counts.items())
     )
 

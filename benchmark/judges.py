@@ -54,33 +54,38 @@ def rank_judges(
     left_out: Counter[str] | None = None,
     splits: Mapping[str, str] = MappingProxyType({}),
 ) -> JudgeBoard:
-    """The same work, in any order, gives the same board. Assisted gold counts only when asked for.
+    """Scores and ranks the judges. The order of the input does not matter.
 
-    `split` and `left_out` say how `gold` was chosen. `splits` has the split of each question id.
+    Assisted gold is used only if `assisted` is true. `split` and `left_out` say how `gold` was chosen.
+    `splits` has the split of each question id.
     """
     pairs = sorted(gold, key=lambda pair: pair[0].id)
     if not pairs:
         return _empty(
             source,
-            "No judge has been checked: there is no gold. Have people label traces with `cotgold annotate "
-            "push`, or score against another rater with `cotgold leaderboard judges --gold NAME`.",
+            "No judge has been checked, because there is no gold. Ask people to label traces with `cotgold "
+            "annotate push`, or score against another rater with `cotgold leaderboard judges --gold NAME`.",
         )
     usable = for_scoring(pairs, families, assisted=assisted)
     omitted = left_out_lines(dict(sorted((usable.left_out + (left_out or Counter())).items())))
-    scope = [] if split == "all" else [f"These figures are of the {split} split."]
+    scope = [] if split == "all" else [f"These figures use only the {split} split."]
     if not usable.tallies:
         remedy = (
-            "Have traces drawn at random labelled blind; --assisted admits gold that began as a pre-label."
+            "Ask people to label a random sample of traces blind. To use gold that began as a pre-label, "
+            "add --assisted."
         )
         return _empty(
-            source, f"No judge has been checked: none of {source} counts. {remedy}", *scope, *omitted
+            source,
+            f"No judge has been checked, because no label of {source} can be used for that. {remedy}",
+            *scope,
+            *omitted,
         )
     modes = {a.judging.judge.sep_mode if a.judging else "default" for _, a in pairs}
     scored = [
         _score(entry, pairs, families, assisted, modes) for entry in sorted(entries, key=lambda e: e.name)
     ]
     facts = evidence(usable, DEFAULT_RESAMPLING)
-    stand_in = ["The silver labels stand in for gold, so here a gold trace is one that has them."]
+    stand_in = ['The silver labels replace gold here, so "gold trace" means a trace with silver labels.']
     nobody = (
         [] if scored else ["There is no judge to score. Run `cotgold judge`, or `cotgold import-labels`."]
     )
@@ -103,7 +108,7 @@ def rank_judges(
 
 
 def check_of(board: JudgeBoard, name: str) -> JudgeRow | None:
-    """What a models' leaderboard says of its judge: its row, with the board's caveats and no rank."""
+    """The judge's row for a models' leaderboard: without its rank, and with the caveats of `board`."""
     for row in board.rows:
         if row.name == name and row.gold_traces > row.gold_missed:
             return row.replace(rank=None, caveats=(*board.caveats, *row.caveats))
@@ -111,14 +116,14 @@ def check_of(board: JudgeBoard, name: str) -> JudgeRow | None:
 
 
 def _with_lengths(gold: Chosen, scored: list[_Scored]) -> tuple[str, list[_Scored]]:
-    """The lengths of the traces that count for any judge. A judge with a narrower range states its own."""
+    """A note on the lengths of the gold traces used. A judge with a narrower range gets its own note."""
     ids = {tally.trace_id for one in scored for tally in one.chosen.tallies}
     used = [tally for tally in gold.tallies if tally.trace_id in ids] or gold.tallies
 
     def noted(one: _Scored) -> _Scored:
         if not one.chosen.tallies or _extent(one.chosen.tallies) == _extent(used):
             return one
-        own = f"The gold traces that count for it have {_extent(one.chosen.tallies)}."
+        own = f"The gold traces that it is scored on have {_extent(one.chosen.tallies)}."
         return one._replace(row=one.row.replace(caveats=(*one.row.caveats, own)))
 
     return _lengths(used, _extent(used) == _extent(gold.tallies)), [noted(one) for one in scored]
@@ -130,12 +135,12 @@ def _extent(tallies: Sequence[Tally]) -> str:
 
 
 def _lengths(tallies: Sequence[Tally], as_all_gold: bool) -> str:
-    said = f"The gold traces {'' if as_all_gold else 'that count '}have {_extent(tallies)}."
+    said = f"The gold traces {'' if as_all_gold else 'that are used '}have {_extent(tallies)}."
     labelled = [tally.characters for tally in tallies if "labels" in tally.parts]
     if 0 < len(labelled) < len(tallies):
         said += (
-            f" Label kappa and R bias rest on the {len(labelled):,} that were labelled in full, "
-            f"of up to {max(labelled):,} characters."
+            f" Label kappa and R bias are based on the {len(labelled):,} that were labelled in full, which "
+            f"have up to {max(labelled):,} characters."
         )
     return said
 
@@ -178,18 +183,16 @@ def _score(
     against = missed - len(unrun)
     mode = info.sep_mode if info else "default"
     reasons = {
-        "it has no annotation of gold that counts for it": missed == len(chosen.tallies),
-        f"it was never run on {counted(len(unrun), 'gold trace')}, and its figures cover only the rest": bool(
-            unrun
-        ),
-        f"its SEP mode, {mode}, is not that of the gold": gold_modes != {mode},
-        f"it has no score, since {figures['score'].reason}": figures["score"].value is None,
+        "it has not annotated any gold trace that it can be scored on": missed == len(chosen.tallies),
+        f"it was not run on {counted(len(unrun), 'gold trace')}, so its figures leave them out": bool(unrun),
+        f"its SEP mode, {mode}, differs from that of the gold": gold_modes != {mode},
+        f"it has no score, because {figures['score'].reason}": figures["score"].value is None,
     }
     caveats = {
-        f"It failed on or skipped {counted(against, 'gold trace')}, which count against it.": against,
+        f"It failed on or skipped {counted(against, 'gold trace')}, which lowers its score.": against,
         f"It was trained on the questions of {counted(trained, 'gold trace')}, which are left out.": trained,
-        f"Its own pre-labels seeded {counted(seeded, 'gold trace')}, which favours it.": seeded,
-        "Nothing records what it was trained on, so it may have seen the gold.": not stated,
+        f"It made the pre-labels of {counted(seeded, 'gold trace')}, so its score is too high.": seeded,
+        "Its training data is not recorded, so it may have seen the gold.": not stated,
     }
     row = JudgeRow(
         name=entry.name,
@@ -215,7 +218,7 @@ def _score(
 def figures_of(tallies: Sequence[Tally], names: Mapping[str, str]) -> dict[str, Figure]:
     """`names` gives each key's name in `agreement.statistics.FIGURES`."""
     if not tallies:
-        return dict.fromkeys(names, Figure(reason="no gold counts for it"))
+        return dict.fromkeys(names, Figure(reason="it can be scored on no gold trace"))
     sample, figures = Sample(tallies), {}
     for key, found in estimate_all({key: reported(sample, name) for key, name in names.items()}).items():
         scope = sample.scope(FIGURES[names[key]].part)
@@ -242,7 +245,7 @@ def _order(row: JudgeRow) -> tuple[float, float]:
 
 
 def _contest(first: _Scored, second: _Scored) -> Contest:
-    """Holm's correction needs a p-value, which is read off the end of the interval that faces 0."""
+    """Compares two judges. The p-value for Holm's correction comes from the interval's end nearer 0."""
     names = first.row.name, second.row.name
     shared, others = on_shared_traces(first.chosen.tallies, second.chosen.tallies)
     lead = paired_difference(shared, others) if shared else None

@@ -34,18 +34,18 @@ _FROM_ANSWER_NODES = (
 )
 _Shares = Mapping[Hashable, float]
 _BORROWED = (
-    "The allowance for bias is borrowed from the shipped embedded judge. This one has other weights, rules "
-    "or another SEP mode, so its own error may be larger."
+    "The ranks use the bias of the embedded judge that comes with cotgold. This judge has other weights, "
+    "rules or another SEP mode, so its own error may be larger."
 )
 
 
 class BiasGap(NamedTuple):
-    """How far the judge's biases on two sets of traces lie apart."""
+    """The difference between the judge's biases on two sets of traces."""
 
     expected: float
-    """What the measured biases make, without its sign."""
+    """The difference that the measured biases predict, without its sign."""
     reach: float
-    """How much more it may be, at 95%."""
+    """How much larger the difference may be, at 95% confidence."""
 
     @property
     def explainable(self) -> float:
@@ -64,7 +64,7 @@ def shipped_error(info: JudgeInfo | None) -> KnownError | None:
 def borrowed_error(info: JudgeInfo | None) -> KnownError | None:
     """The shipped judge's record, for an embedded judge that was refitted or is in the strict mode.
 
-    With no record at all, such a judge would get firmer ranks and fewer marks than the one that is measured.
+    Without a record, such a judge would get narrower ranks and fewer warnings than the measured one.
     """
     if info is None or (info.backend, info.model) != ("local", "embedded"):
         return None
@@ -76,8 +76,8 @@ def borrowed_error(info: JudgeInfo | None) -> KnownError | None:
 def better_evidence(own: KnownError, shipped: KnownError, enough_blind: bool) -> KnownError:
     """Chooses between the error on the workspace's gold and a shipped record.
 
-    Gold that is small, or that may have been made from pre-labels, can only show that the judge is worse.
-    What the gold has too little of keeps the record's F1, so that no mark is lost for lack of evidence.
+    Gold that is small, or that may have been made from pre-labels, is used only if it shows a larger error.
+    Where the gold has too few examples of a label or link, the record's F1 and its warning are kept.
     """
     if not enough_blind and (own.overall.mean_error.low or 0) <= (shipped.overall.mean_error.value or 0):
         return shipped
@@ -100,7 +100,7 @@ def _records(folder: Path) -> dict[str | None, KnownError]:
 def bias_gap(known: KnownError, first: Sequence[Observation], second: Sequence[Observation]) -> BiasGap:
     """How large a gap in mean R between two sets of traces the judge's bias could explain.
 
-    Give the traces that are compared. Those without an R are passed over.
+    Give the traces that are compared. Those without an R are ignored.
     """
     sets = [[o for o in own if o.get("r") is not None] for own in (first, second)]
 
@@ -129,14 +129,14 @@ def bias_gap(known: KnownError, first: Sequence[Observation], second: Sequence[O
     general = BiasGap(
         steady(abs(by_length + by_domain)), math.hypot(known.between_models, length_reach, domain_reach)
     )
-    # One thin domain must not hide a difference that the gold shows in the others.
+    # A domain with little gold must not hide a difference that the gold shows in the others.
     return measured if known.source == "gold" and measured.expected > general.explainable else general
 
 
 def beyond_bias(difference: Figure, explainable: float, expected: float = 0) -> bool:
-    """Whether a gap is larger than the choice of questions and the judge's bias could make it together.
+    """Whether a gap is larger than sampling error and the judge's bias together could explain.
 
-    The `expected` part of the bias is no matter of chance, so it is taken off in full.
+    The `expected` part of the bias is not random, so it is subtracted in full.
     """
     if difference.value is None:
         return False
@@ -144,7 +144,7 @@ def beyond_bias(difference: Figure, explainable: float, expected: float = 0) -> 
 
 
 def unreliable_figures(known: KnownError | None) -> dict[str, float]:
-    """The columns that count something which the judge finds poorly, each with its F1 on that."""
+    """The columns that count something that the judge often gets wrong, each with the judge's F1."""
     if known is None:
         return {}
     # Degrees and the count of edges follow from all the links together.

@@ -1,6 +1,6 @@
 """Means over questions, with intervals from a jackknife that leaves out one question family at a time.
 
-A leaderboard often rests on a dozen families. There a percentile bootstrap is too narrow, and has no
+A leaderboard often has only a dozen families. Then a percentile bootstrap is too narrow, and has no
 width at all for a model that got everything right; scripts/simulate_leaderboard.py measures both.
 """
 
@@ -38,7 +38,7 @@ class QuestionMeans:
 
 
 def codes(names: Sequence[str]) -> Codes:
-    """Each name's number in the order of first sight, so that renaming them changes nothing."""
+    """Numbers the names in order of first appearance, so that renaming them changes nothing."""
     numbers: dict[str, int] = {}
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.intp)
 
@@ -65,7 +65,7 @@ class Mean:
     error: float
     families: int
     effective: float
-    """How many families of equal size would weigh as these do (Kish)."""
+    """The effective number of families, given their unequal sizes (Kish)."""
 
     @property
     def freedom(self) -> float:
@@ -77,7 +77,7 @@ class Mean:
         if self.families < MIN_FAMILIES:
             return None
         if self.error < _NO_SPREAD:
-            # Every family says the same, so only the sign test is left.
+            # Every family has the same value, so only a sign test is possible.
             return 1.0 if abs(self.value) < _NO_SPREAD else 2.0 ** (1 - self.families)
         return float(2 * stdtr(self.freedom, -abs(self.value) / self.error))
 
@@ -102,7 +102,7 @@ def mean_figure(values: Floats, families: Codes, traces: Floats, scale: Scale, a
     mean = jackknife(values[known], families[known])
     figure = Figure(value=steady(mean.value), traces=int(traces[known].sum()), questions=int(known.sum()))
     if mean.families < MIN_FAMILIES:
-        reason = f"an interval needs {MIN_FAMILIES} question families, and this covers {mean.families}"
+        reason = f"an interval needs {MIN_FAMILIES} question families, and this figure has {mean.families}"
         return figure.replace(reason=reason)
     if mean.error < _NO_SPREAD and scale in ("amount", "signed"):
         return figure.replace(reason="every question family gives the same value")
@@ -131,7 +131,7 @@ def critical_value(freedom: float) -> float:
 
 
 def steady(value: float) -> float:
-    """Without the last digits, which differ between machines."""
+    """Rounds away the last digits, which differ between machines."""
     return float(f"{round(value, 12):.10g}") + 0.0
 
 

@@ -50,7 +50,7 @@ def rank_observations(
     settings: BoardSettings = _DEFAULTS,
     known: KnownError | None = None,
 ) -> ModelBoard:
-    """The same observations, in any order, give the same board."""
+    """Builds the leaderboard. The order of the observations does not matter."""
     if not observations:
         remedy = "cotgold annotate pull" if judge == GOLD else "cotgold judge"
         raise InputError(f"{judge} has no valid annotation of these traces. Run `{remedy}` first.")
@@ -87,8 +87,8 @@ def rank_observations(
 def check_sep_mode(judge: str, observations: Iterable[Observation]) -> None:
     if len({o.sep_mode for o in observations}) > 1:
         raise InputError(
-            f"{judge}'s annotations mix the default and the strict SEP mode, whose R cannot be compared. "
-            "Import each mode under its own --name."
+            f"{judge}'s annotations mix the default and the strict SEP mode. R cannot be compared between "
+            "modes. Import each mode under its own --name."
         )
 
 
@@ -158,7 +158,7 @@ def _table(
 def _ranked_group(
     entrants: Mapping[Entrant, Sequence[Observation]], needed: int
 ) -> tuple[list[str], dict[str, str]]:
-    """The models to rank, and why others are not. A rank is of R, so a model without an R has none."""
+    """The models to rank, and why others are not ranked. A model without an R cannot be ranked."""
     raw = {model: own for (model, *apart), own in entrants.items() if not any(apart)}
     with_r = {model: {o.question for o in own if o.get("r") is not None} for model, own in raw.items()}
     without = {model: NO_R for model in raw if not with_r[model]}
@@ -183,7 +183,10 @@ def _contest(comparison: Comparison) -> Contest:
 
 
 def _counted_with(missing: Missing, entrants: Mapping[Entrant, object]) -> Entrant:
-    """Traces with no annotation are not read, so they count as having no tool calls unless all others do."""
+    """The row that counts these traces. They are not read, so their tool calls are unknown.
+
+    They go to the model's row without tool calls, unless it has only a row with them.
+    """
     plain, with_tools = ((missing.model, missing.summarised, used) for used in (False, True))
     return with_tools if with_tools in entrants and plain not in entrants else plain
 
@@ -271,7 +274,7 @@ def _why_unranked(
 
 
 def _copied_questions(own: Sequence[Observation], everyone: Sequence[Observation], needed: int) -> int:
-    """Its questions that other models have only under other ids, if they are enough for a ranking."""
+    """Counts the model's questions that others have only under other ids; 0 if too few for a ranking."""
     others = [o for o in everyone if own and o.model != own[0].model]
     asked, families = {o.question for o in others}, {o.family for o in others}
     copies = {o.question: o.family for o in own if o.question not in asked and o.family in families}

@@ -47,7 +47,7 @@ class Observation:
 
 
 def label_shares(annotation: Annotation) -> dict[str, float] | None:
-    """The share of the nodes that has each label. None unless the whole trace was cut and labelled."""
+    """The share of the nodes that has each label. None unless the whole trace was split and labelled."""
     if not {"boundaries", "labels"} <= set(annotation.layers):
         return None
     counts = Counter(str(node.label) for node in annotation.nodes)

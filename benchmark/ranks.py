@@ -24,9 +24,9 @@ class Contest(NamedTuple):
 
 
 def largest_group(questions: Mapping[str, Set[str]], needed: int) -> list[str]:
-    """The most models, two at least, that share `needed` questions; of those, the ones that share most.
+    """The largest group of two or more models that share `needed` questions. More questions break a tie.
 
-    This is a maximum biclique, so the search is bounded: past its steps it keeps the best so far.
+    This is a maximum biclique problem, so the search has a step limit and returns the best group found.
     """
     bit = {question: 1 << place for place, question in enumerate(sorted(set().union(*questions.values())))}
     masks = {model: sum(bit[question] for question in asked) for model, asked in sorted(questions.items())}
@@ -52,10 +52,10 @@ def largest_group(questions: Mapping[str, Set[str]], needed: int) -> list[str]:
 
 
 def settled_pairs(names: Sequence[str], contests: Iterable[Contest]) -> set[tuple[str, str]]:
-    """The pairs (better, worse) that the evidence settles.
+    """The pairs (better, worse) whose order the evidence decides.
 
-    A contest must pass Holm's correction over the contests of each of its two contenders. The result is then
-    made transitive, so that it is one consistent order. Those that beat each other in a circle are level.
+    A contest must pass Holm's correction among the contests of each of its two sides. The result is then
+    made transitive, so that it is one consistent order. Names that beat each other in a cycle are tied.
     """
     tested = [contest for contest in contests if contest.gap is not None and contest.p is not None]
     passed: Counter[Contest] = Counter()
@@ -77,7 +77,10 @@ def settled_pairs(names: Sequence[str], contests: Iterable[Contest]) -> set[tupl
 
 
 def rank_intervals(names: Sequence[str], contests: Iterable[Contest]) -> dict[str, Rank]:
-    """Each rank lies below all that beat it and above all that it beats, and holds at 95% on its own."""
+    """Each name's range of ranks: below all that beat it, and above all that it beats.
+
+    The 95% confidence is for each range separately.
+    """
     pairs = settled_pairs(names, contests)
     wins, losses = Counter(better for better, _ in pairs), Counter(worse for _, worse in pairs)
     return {name: Rank(low=1 + losses[name], high=len(names) - wins[name]) for name in names}

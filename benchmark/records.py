@@ -20,7 +20,7 @@ Format = Literal["text", "json", "csv", "markdown", "html", "latex"]
 
 
 class Figure(Record):
-    """An estimate with its 95% interval, and how much stands behind it."""
+    """An estimate with its 95% interval, and the numbers of traces and questions that it is based on."""
 
     value: float | None = None
     low: float | None = None
@@ -32,7 +32,7 @@ class Figure(Record):
 
 
 class Rank(Record):
-    """The places that a model may hold, at 95% confidence. The first has the least redundancy."""
+    """The range of places that a model may have, at 95% confidence. Place 1 has the least redundancy."""
 
     low: int
     high: int
@@ -48,7 +48,7 @@ class BoardSettings(Record):
     u_over: int = Field(default=1, ge=0)
     """U counts the traces with more answer nodes than this."""
     tokenizer: str | None = None
-    """Counted every trace's tokens. Null is the source's own count, or else the estimate."""
+    """The tokenizer that counted all tokens. If null, imported counts are used, or else estimates."""
 
 
 class Missing(Record):
@@ -93,11 +93,11 @@ class Detection(Record):
     recall: Estimate
     f1: Estimate
     traces: int
-    """Those in which the judge or the reference has it."""
+    """The traces in which the judge or the reference has such an item."""
 
 
 class KnownError(Record):
-    """A judge's measured error. It holds for one fingerprint: other weights, prompts or models have none."""
+    """A judge's measured error. It is valid only for the judge with this fingerprint."""
 
     judge: str
     fingerprint: str | None
@@ -150,9 +150,9 @@ class ModelRow(Record):
     copied_questions: int = 0
     """Of an unranked model: its questions that other models seem to have answered under other ids."""
     sampling_rank: Rank | None = None
-    """The rank that would hold if the judge had no bias."""
+    """The rank that it would have if the judge had no bias."""
     withheld: int = 0
-    """Traces that have no R, because most of their reasoning is not cut into steps."""
+    """Traces that have no R, because most of their reasoning could not be split into steps."""
     unrelated: int = 0
     """Traces with a right answer and no SEP, because their reasoning supports nothing in it."""
     user_graded: int = 0
@@ -171,7 +171,7 @@ class Comparison(Record):
     explainable_gap: float | None = None
     """How large a difference the judge's bias could explain. Null where its error is not measured."""
     expected_gap: float | None = None
-    """The part of `explainable_gap` that the measured biases are expected to make. The rest is doubt."""
+    """The part of `explainable_gap` that the measured biases predict. The rest is uncertainty."""
     leaner: str | None = None
     """The model that the ranks put ahead. Null where chance or the judge's bias could explain the gap."""
 
@@ -191,7 +191,7 @@ class ModelTable(Record):
     shared_domains: dict[str, int] = Field(default_factory=dict)
     """How many of them each domain has."""
     unreliable: dict[str, float] = Field(default_factory=dict)
-    """The figures that count something which the judge finds poorly, each with its F1 on that."""
+    """The figures that count something that the judge often gets wrong, each with the judge's F1."""
 
     @property
     def ranked(self) -> list[ModelRow]:
@@ -220,7 +220,7 @@ class JudgeRow(Record):
     """Gold traces that are left out, because it was trained on their question."""
     judged: int
     failed: int
-    """Over all traces, gold or not; so are cost and speed."""
+    """Counted over all traces, gold or not, as are cost and speed."""
     cost_per_trace: float | None
     tokens_per_trace: float | None
     seconds_per_trace: float | None
@@ -255,7 +255,7 @@ class ModelBoard(Summarised, Record):
     user_graded: int = 0
     """The traces whose final verdict is the user's own grade."""
     gaps: tuple[str, ...] = ()
-    """Warnings of the samples that `collect` asked for, and that gave no trace."""
+    """Warnings about samples for which `collect` got no trace."""
 
     _shown: ClassVar = ("judge", "traces", "questions", "tables")
 

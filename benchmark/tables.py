@@ -79,7 +79,7 @@ def csv_text(columns: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> str:
 
 
 def _inert(cell: Any) -> Any:
-    """A spreadsheet runs text that opens with one of these as a formula, unless an apostrophe leads."""
+    """Puts an apostrophe before text that a spreadsheet would otherwise run as a formula."""
     if not isinstance(cell, str):
         return cell
     return ("'" if cell.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(cell)

@@ -171,7 +171,7 @@ def _judges(board: JudgeBoard, width: int) -> Iterator[Line]:
 def _grid(
     ranks: Cells, names: Cells, columns: Sequence[Cells], titles: dict[int, str], width: int
 ) -> Iterator[Line]:
-    """A long name is folded and never cut, since models often differ only in their endings."""
+    """A long name is wrapped and never shortened, because models often differ only in their endings."""
     lead = [ranks] if any(ranks.cells) else []
     gap = 2 if names.width + _span([*lead, *columns]) <= width else 1
     name_width = min(names.width, max(width - _span([*lead, *columns], gap), _NARROWEST_NAME))

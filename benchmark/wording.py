@@ -25,29 +25,30 @@ from schemas.wording import counted
 
 ABSENT = "–"
 MARK = "†"
-"""Follows the name of a figure or label that the judge finds poorly."""
+"""Marks a figure or label that the judge often gets wrong."""
 LEAD = ("r", "sep_coverage", "cut_off", "redundant_tokens", "r_all")
-"""R never stands without the other four, which show what it leaves out."""
+"""R is always shown with the other four, which show what it leaves out."""
 HOW_TO_READ = (
-    "R is the share of a trace's nodes that are off its Shortest Effective Path (SEP); lower is leaner. "
-    "Only a trace that reaches a correct answer has one, so read R with the columns beside it."
+    "R is the share of a trace's nodes (steps) that are not on its Shortest Effective Path (SEP) to a "
+    "correct answer. Lower is better. A wrong trace has no SEP and no R, so read R with the other columns."
 )
 R_IN_BRIEF = (
     "R (redundancy) is the share of a trace's steps that its correct answer does not need. Lower is better. "
     "SEP coverage is the share of traces that have an R: a wrong trace has none."
 )
 HOW_RANKED = (
-    f"Each question weighs the same. Intervals are 95%, and need {MIN_FAMILIES} question families. A rank is "
-    "the range that paired tests and the judge's measured bias allow."
+    f"Every question has the same weight. Intervals are 95%, and need at least {MIN_FAMILIES} question "
+    "families (a family is a question with its copies). A rank is a range where paired tests and the "
+    "judge's known bias do not decide the order."
 )
 HOW_JUDGED = (
-    "The score is the mean of label kappa and path kappa. Each question weighs the same, and intervals are "
-    "95%, over question families. A rank is the range that paired tests allow. Failures, cost and speed "
-    "cover all of a judge's traces."
+    "The score is the mean of label kappa and path kappa. Every question has the same weight. Intervals "
+    "are 95%, and count question families. A rank is a range where paired tests do not decide the order. "
+    "Failures, cost and speed include all traces that the judge was run on."
 )
 SAME_IDS = (
-    "To pair them, give them the same question_id when you import them (--map question_id=COLUMN), in a new "
-    "workspace if they are judged already."
+    "To pair them, import them with the same question_id (--map question_id=COLUMN). Use a new workspace "
+    "if they are already judged."
 )
 OTHER_R = "r_other_path"
 _KINDS = {"human": "labels by people", "model": "model-labelled", "judge": "imported predictions"}
@@ -97,7 +98,7 @@ def bounds_text(row: ModelRow) -> str:
 
 
 def cell_text(row: ModelRow, heading: Heading, interval: bool = False) -> str:
-    """A row's figure, with what it must not be read without."""
+    """A row's figure, followed by the context that a reader needs."""
     figure = figure_of(row, heading.key)
     spread = interval_text(figure, heading) if interval else ""
     parts = value_text(figure, heading), spread and f"({spread})", context_text(row, heading.key)
@@ -105,7 +106,7 @@ def cell_text(row: ModelRow, heading: Heading, interval: bool = False) -> str:
 
 
 def context_text(row: ModelRow, key: str) -> str:
-    """Accuracy's bounds, and the whole of which the redundant tokens are a part."""
+    """The bounds of accuracy, or the total tokens that the redundant tokens are part of."""
     whole = row.figures.get("tokens_with_sep", Figure())
     if key == "redundant_tokens" and whole.value is not None:
         return f"of {value_text(whole, COLUMNS[key])}"
@@ -124,15 +125,17 @@ def extent(row: ModelRow) -> str:
 
 def missing_text(row: ModelRow) -> str:
     counts = {"failed in judging": row.failed, "not judged": row.unjudged}
-    counts |= {"with R withheld": row.withheld, "with unrelated reasoning": row.unrelated}
+    counts |= {"with R not reported": row.withheld, "with unrelated reasoning": row.unrelated}
     return ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
 
 
 def figure_of(row: ModelRow, key: str) -> Figure:
     if key not in (CORRECTED.key, UNCORRECTED.key):
-        return row.figures.get(key, Figure(reason="the version that made this board had no such figure"))
+        return row.figures.get(
+            key, Figure(reason="the version of cotgold that made this leaderboard did not have this figure")
+        )
     if not row.corrected:
-        return Figure(reason="no blind gold covers this row")
+        return Figure(reason="no trace of this row has blind gold")
     fixed = row.corrected.r
     if key == CORRECTED.key or fixed.value is None:
         return fixed
@@ -140,7 +143,7 @@ def figure_of(row: ModelRow, key: str) -> Figure:
 
 
 def corrections(table: ModelTable) -> list[Heading]:
-    """Where the corrected R covers fewer traces than R, their gap is not the judge's error alone."""
+    """The corrected R's column. If it is based on fewer traces than R, also the judge's R on those traces."""
     rows = [row for row in table.rows if figure_of(row, CORRECTED.key).value is not None]
     narrower = any(figure_of(row, CORRECTED.key).traces < row.traces for row in rows)
     return [CORRECTED] * bool(rows) + [UNCORRECTED] * narrower
@@ -168,7 +171,7 @@ def marked(table: ModelTable, key: str) -> Heading:
     column = COLUMNS[key]
     if key not in table.unreliable:
         return column
-    meaning = f"{column.meaning} The judge finds what this counts with an F1 of {table.unreliable[key]:.2f}."
+    meaning = f"{column.meaning} The judge detects these with an F1 of only {table.unreliable[key]:.2f}."
     return replace(column, title=column.title + MARK, meaning=meaning)
 
 
@@ -179,13 +182,13 @@ def mark_note(table: ModelTable, keys: Iterable[str]) -> str:
         names[f"{table.unreliable[key]:.2f}"].append(COLUMNS[key].title)
     scores = "; ".join(f"{', '.join(own)} {f1}" for f1, own in sorted(names.items()))
     return (
-        f"{MARK} Do not rely on these figures. The judge finds the labels, links or answers that they count "
-        f"with an F1 under {RELIABLE_F1}: {scores}."
+        f"{MARK} Do not rely on these figures. They count labels, links or answers that the judge often "
+        f"gets wrong (F1 under {RELIABLE_F1}): {scores}."
     ) * bool(names)
 
 
 def ranked_on(table: ModelTable, pairs: bool = True) -> str:
-    """Which questions the ranked rows rest on and, with `pairs`, their comparisons in R."""
+    """Names the questions that the ranks are based on. `pairs` adds those on which R is compared."""
     families = counted(table.shared_families, "family", "families")
     said = f"Ranked on {counted(table.shared_questions, 'shared question')} in {families}"
     said += domains_text(table.shared_domains) if table.domain == OVERALL else ""
@@ -197,7 +200,7 @@ def paired_on(table: ModelTable) -> str:
     paired = [comparison.difference.questions for comparison in table.comparisons]
     if not paired or min(paired) == table.shared_questions:
         return ""
-    return f"Two models are compared on the {_span(paired, ',')} questions where both have an SEP"
+    return f"Each pair of models is compared on the {_span(paired, ',')} questions where both have an SEP"
 
 
 def domains_text(questions: Mapping[str, int]) -> str:
@@ -216,7 +219,7 @@ def sections(table: ModelTable) -> Iterator[tuple[str, list[ModelRow]]]:
     if table.ranked:
         yield ranked_on(table), table.ranked
     for why, rows in unranked_groups(table):
-        yield f"Not ranked ({why}): each on its own questions", rows
+        yield f"Not ranked ({why}): each row uses its own questions", rows
 
 
 def unranked_groups(table: ModelTable) -> Iterator[tuple[str | None, list[ModelRow]]]:

@@ -22,8 +22,8 @@ def check_accuracy(
 ) -> AccuracyCheck:
     """A test of non-inferiority.
 
-    `incomplete` says that B may have given answers which left no trace, and `lost` counts the samples that
-    `collect` is known to have asked of it in vain.
+    `incomplete` says that B may have given answers that left no trace. `lost` counts the samples of B for
+    which `collect` got no trace.
     """
     figure, cases = means.figure("accuracy"), means.accuracy_cases()
     question = f"Cannot tell whether accuracy held within {_points(margin)}"
@@ -38,7 +38,7 @@ def check_accuracy(
     }
     doubt = " and ".join(name for name, present in doubts.items() if present)
     reach = f"B minus A is between {100 * figure.low:+z.1f} and {100 * figure.high:+z.1f} points"
-    reach += f", however the {doubt} are counted" * (worst != best)
+    reach += f", whichever way the {doubt} are counted" * (worst != best)
     share = lost / (lost + float(means.b.traces[:, KEYS.index(LEAST)].sum()))
     if figure.low > -margin >= (1 - share) * figure.low - share:
         reach += f", but that leaves out {counted(lost, 'sample')} of B with no trace, which may be wrong"
@@ -52,13 +52,13 @@ def check_accuracy(
         said = f"Accuracy fell by more than {_points(margin)}: {reach}."
         return check.replace(outcome="fell", statement=said)
     if figure.low > -margin:
-        reach += ", but so few question families can miss a kind of question that B fails"
+        reach += ", but a sample of so few question families can miss a kind of question that B fails"
     if figure.high < 0:
         question = f"Accuracy fell, but the evidence cannot tell whether by more than {_points(margin)}"
     if worst <= -margin <= best and worst < best:
         advice = (
-            f"At worst accuracy fell by {_points(-worst)}, so it takes fewer {doubt} to settle it, not more "
-            "questions."
+            f"At worst accuracy fell by {_points(-worst)}. More questions will not decide this: you need "
+            f"fewer {doubt}."
         )
         return check.replace(statement=f"{question}: {reach}. {advice}")
     more, advice = _what_would_settle(cases, margin, int((~np.isnan(means.gaps(LEAST))).sum()))
@@ -68,7 +68,7 @@ def check_accuracy(
 def _unseen_loss(cases: Sequence[RateChange], growth: float = 1) -> float:
     """The loss if B fails every question of a kind that this many families could have missed by chance.
 
-    Many samples of a few questions give a narrow interval, which knows nothing of such a kind.
+    Many samples of a few questions give a narrow interval, which does not allow for such a kind.
     """
     shares = (1 - math.pow(_ONE_SIDE, 1 / ((case.freedom + 1) * growth)) for case in cases)
     return max(share - (1 - share) * case.value for share, case in zip(shares, cases, strict=True))
@@ -82,13 +82,13 @@ def _what_would_settle(cases: Sequence[RateChange], margin: float, questions: in
         return max(-min(ends), _unseen_loss(cases, growth)) < margin if holds else max(ends) < -margin
 
     if (growth := _least_growth(settled)) is None:
-        return None, "The difference is too close to the margin for more questions to settle it."
+        return None, "The difference is so close to the margin that more questions would not decide this."
     more = math.ceil(questions * (growth - 1))
     step = 10 ** max(len(str(more)) - 2, 0)
     more = math.ceil(more / step) * step
     return more, (
         f"If these are the true rates, about {counted(more, 'more question')} would give an even chance of "
-        f"showing that it {'held' if holds else 'fell by more'}."
+        f"showing that accuracy {'held' if holds else 'fell by more than the margin'}."
     )
 
 

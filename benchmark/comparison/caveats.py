@@ -17,16 +17,16 @@ from schemas.wording import counted
 
 USED_TOOLS = "{traces} with tool calls: left out of R and tokens."
 SUMMARISED = "{traces} that the provider summarised: left out of R and tokens."
-UNJUDGED = "{traces} that nobody has judged yet: no R, and undecided unless you graded them."
-FAILED = "{traces} that the judge failed on: no R, and undecided unless you graded them."
-UNTRIED = "Left out: {traces} on questions of which nothing is judged yet."
+UNJUDGED = "{traces} not judged yet: no R, and the verdict is undecided unless you imported a grade."
+FAILED = "The judge failed on {traces}: no R, and the verdict is undecided unless you imported a grade."
+UNTRIED = "Left out: {traces} on questions that have no judged trace yet."
 ONLY_REPLY = "{traces} with no reasoning: the reply counts as both the reasoning and the reply."
 
 _UNEQUAL_SHARES = 0.1
-"""How far the two models' shares of tokens that R leaves out may differ without a warning."""
+"""Warn if the two models' shares of tokens that R leaves out differ by this much."""
 _FEW_SEPS = 0.8
 _MOVED_TO_REPLY = 0.2
-"""The share of a saving in the reasoning that the reply may take back without a warning."""
+"""Warn if the reply grows by this share of the tokens saved in the reasoning."""
 _LONGEST_INSTRUCTION = 80
 
 
@@ -65,7 +65,10 @@ def _denied_an_r(facts: CaveatFacts) -> Iterator[str]:
     for reason in (UNCUT, UNRELATED):
         a, b = (sum(seen.no_sep_reason == reason for seen in own) for own in facts.judged)
         if a or b:
-            yield f"In {counted(a, 'trace')} of A and {b:,} of B, {reason}. The difference in R omits them."
+            yield (
+                f"In {counted(a, 'trace')} of A and {b:,} of B, {reason}. The difference in R leaves them "
+                "out."
+            )
 
 
 def _direction(figure: Figure) -> int:
@@ -80,7 +83,8 @@ def _other_questions(result: ModelComparison) -> str:
         return ""
     return (
         f"The two models were asked different questions under {counted(len(ids), 'shared id')}, such as "
-        f"{brief(ids[0], _LONGEST_INSTRUCTION)}. Unless you meant that, import them with ids that match."
+        f"{brief(ids[0], _LONGEST_INSTRUCTION)}. If you did not intend that, import them again with ids "
+        "that match."
     )
 
 
@@ -94,8 +98,8 @@ def _missing(result: ModelComparison) -> str:
     if not any(lacks):
         return ""
     return (
-        f"B has {', and '.join(filter(None, lacks))}. If those replies failed, or were skipped for having "
-        "no reasoning, the figures may flatter B."
+        f"B has {', and '.join(filter(None, lacks))}. If those requests failed, or their replies had no "
+        "reasoning, B may look better than it is."
     )
 
 
@@ -106,18 +110,18 @@ def _bias(result: ModelComparison, facts: CaveatFacts) -> str:
     if gap is None:
         return (
             f"The bias of {result.judge} is not known, so it could explain the differences in R and in "
-            "redundant tokens. An audit measures it."
+            "redundant tokens. To measure it, audit the judge."
         )
     if _beyond_bias(result):
         return ""
     return (
-        f"The judge's known bias could explain the difference in R ({r.value:+.3f}). It can make a gap "
-        f"of {gap:.3f}, and chance adds to that. Redundant tokens rest on the same paths."
+        f"The judge's known bias could explain the difference in R ({r.value:+.3f}). The bias can cause a "
+        f"gap of {gap:.3f}, and sampling error adds to that. Redundant tokens have the same problem."
     )
 
 
 def _beyond_bias(result: ModelComparison) -> bool:
-    """Without an interval, nothing is known of what chance could add."""
+    """False without an interval, because the sampling error is then unknown."""
     r, gap = result.differences["r"], result.explainable_gap
     return gap is not None and bool(_direction(r)) and beyond_bias(r, gap, result.expected_gap or 0)
 
@@ -143,7 +147,7 @@ def _cut_off(result: ModelComparison) -> str:
         return ""
     return (
         f"{'B' if direction > 0 else 'A'} was cut off more often, which lowers its tokens and can lower its "
-        "R. Give both models the same limit."
+        "R. Give both models the same token limit."
     )
 
 
@@ -153,7 +157,7 @@ def _reply(result: ModelComparison) -> str:
         return ""
     return (
         f"{'B' if grew > 0 else 'A'} has {abs(saved):,.0f} fewer tokens of reasoning, but {abs(grew):,.0f} "
-        "more in its reply. Work may have moved there, and R does not cover it."
+        "more in its reply. Work may have moved into the reply, which R does not measure."
     )
 
 
@@ -172,23 +176,28 @@ def _prompts(result: ModelComparison) -> str:
         return ""
     matched = counted(result.pairing.by_text, "question was", "questions were")
     return (
-        f"{matched} matched by text, apart from an instruction such as "
-        f"{brief(instructions[0], _LONGEST_INSTRUCTION)}. The differences include its effect."
+        f"{matched} matched by text, ignoring an instruction such as "
+        f"{brief(instructions[0], _LONGEST_INSTRUCTION)}. The differences include the effect of that "
+        "instruction."
     )
 
 
 def _basis(result: ModelComparison) -> str:
     r, accuracy = result.differences["r_text"], result.differences["accuracy"]
     said = (
-        f"R and redundant tokens rest on the {counted(r.questions, 'question')} where both models have an SEP"
+        f"R and redundant tokens are based on the {counted(r.questions, 'question')} where both models have "
+        "an SEP"
         if r.questions
-        else "There is no R, since no question has an SEP for both models"
+        else "There is no R, because no question has an SEP for both models"
     )
     undecided = result.shares["undecided"]
     if not (undecided.a or undecided.b) or result.accuracy.worst == result.accuracy.best:
         return f"{said}."
     decided = counted(accuracy.questions, "question")
-    return f"{said}. Accuracy rests on {decided} with decided verdicts, and its interval allows for the rest."
+    return (
+        f"{said}. Accuracy is based on {decided} with decided verdicts. Its interval allows for the "
+        "undecided ones."
+    )
 
 
 def _judge(result: ModelComparison, facts: CaveatFacts) -> Iterator[str]:
@@ -198,18 +207,21 @@ def _judge(result: ModelComparison, facts: CaveatFacts) -> Iterator[str]:
     if not facts.known or (gap := result.explainable_gap) is None:
         return
     if _beyond_bias(result):
-        yield f"The difference in R is more than the {gap:.3f} that the judge's known bias could make."
+        yield f"The difference in R is larger than the {gap:.3f} that the judge's known bias could explain."
     yield f"The judge's bias was measured against {facts.known.against}. {facts.known.note or ''}".strip()
 
 
 def _left_out(result: ModelComparison, facts: CaveatFacts) -> Iterator[str]:
     pairing = result.pairing
     if pairing.by_text and not pairing.instructions:
-        yield f"{counted(pairing.by_text, 'question')} with different ids had the same text."
+        yield (
+            f"{counted(pairing.by_text, 'question')} had different ids but the same text, and counted as "
+            "shared."
+        )
     if pairing.only_b:
         yield f"Left out: {counted(pairing.only_b, 'question')} that only B answered."
     if facts.copies:
-        yield f"Of B's, {facts.copies:,} look like copies of A's under other ids. {SAME_IDS}"
+        yield f"Of B's questions, {facts.copies:,} look like A's but have different ids. {SAME_IDS}"
     for name, special in zip("AB", facts.special, strict=True):
         for note, number in (+special).items():
             yield note.format(traces=f"{counted(number, 'trace')} of {name}")
@@ -217,7 +229,7 @@ def _left_out(result: ModelComparison, facts: CaveatFacts) -> Iterator[str]:
 
 def _tokens(result: ModelComparison, facts: CaveatFacts) -> str:
     if facts.recounted:
-        return "Tokens are estimates for both models, since only some traces have their source's count."
-    own = "each source's own counts, in its own vocabulary, and estimates for the reply"
+        return "Tokens are estimates for both models, because only some traces have an imported count."
+    own = "the imported counts, from each model's own tokenizer. Reply tokens are estimates"
     known = {"source": own, "estimate": "estimates"}
     return f"Tokens are {known.get(result.token_source, f'counted by {result.token_source}')}."

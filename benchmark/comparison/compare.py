@@ -45,7 +45,7 @@ from schemas.taxonomy import Verdict
 from schemas.trace import Trace
 
 _MOVED = 5
-_RESTS_ON = {str(label): key for label, key in LABEL_KEYS.items()} | dict.fromkeys(
+_DEPENDS_ON = {str(label): key for label, key in LABEL_KEYS.items()} | dict.fromkeys(
     (BEFORE, AFTER), "answer_nodes"
 )
 """For each part of the waste, the leaderboard's column that depends on the same work of the judge."""
@@ -60,7 +60,7 @@ class _ModelTraces:
     observations: list[Observation] = field(default_factory=list)
     """Of the traces that can have an R."""
     special: Counter[str] = field(default_factory=Counter)
-    """The traces that some figures leave out or count in another way, by what is said of them."""
+    """Counts the traces that some figures leave out or treat differently, by the note about them."""
     token_sources: set[str] = field(default_factory=set)
 
     def means(self, families: Mapping[str, str]) -> QuestionMeans:
@@ -81,7 +81,9 @@ def compare_models(
 ) -> ModelComparison:
     """B minus A on the questions that both answered, by one rater's annotations."""
     if not 0 < margin < 1:
-        raise InputError(f"--margin is a share of the questions and cannot be {margin:g}. 0.02 is 2 points.")
+        raise InputError(
+            f"--margin must be between 0 and 1, not {margin:g}. For example, 0.02 is 2 points of accuracy."
+        )
     paired, judge = pair_traces(corpus, a, b, domain), default_judge(corpus, judge)
     sides = _read(corpus, judge, (a, b), paired, tokenizer, progress)
     # One model's own counts against the other's estimates would show a difference where there is none.
@@ -92,8 +94,8 @@ def compare_models(
     if not all(judged):
         remedy = "cotgold annotate pull" if judge == GOLD else "cotgold judge"
         raise InputError(
-            f"No shared question has a trace of both {a} and {b}, without tool calls, that {judge} has "
-            f"labelled. Run `{remedy}`, or choose another --judge."
+            f"{judge} has not labelled both {a} and {b} on any shared question. Traces with tool calls do "
+            f"not count. Run `{remedy}`, or choose another --judge."
         )
     check_sep_mode(judge, [*judged[0], *judged[1]])
     means, first = PairedMeans(*(side.means(families) for side in sides)), judged[0][0]
@@ -119,7 +121,7 @@ def compare_models(
         shares={key: means.figure(key) for key in SHARES},
         waste_by_label=_parts(means, WASTE_LABELS),
         waste_by_position=_parts(means, WASTE_POSITIONS),
-        unreliable=tuple(part for part, key in _RESTS_ON.items() if key in unreliable_figures(known)),
+        unreliable=tuple(part for part, key in _DEPENDS_ON.items() if key in unreliable_figures(known)),
         accuracy=check_accuracy(means, margin, incomplete, lost),
         explainable_gap=bias.explainable if bias else None,
         expected_gap=bias.expected if bias else None,
@@ -172,7 +174,7 @@ def _read(
         if not (trace.summarised or trace.used_tools):
             sides[trace.model].observations.append(seen)
         progress("Measuring", done, total)
-    # A question that the judge never came to is missing for both models alike. On any other question, a
+    # A question that the judge never reached is missing for both models. On any other question, a
     # trace without an annotation may be the wrong one, so it counts as undecided.
     tried = {question for i, question in paired.questions.items() if i not in unread or i in failed}
     for trace in corpus.traces(unread):
@@ -186,7 +188,7 @@ def _read(
 
 
 def _parts(means: PairedMeans, keys: Sequence[str]) -> dict[str, PairedFigure]:
-    """The part for what a rater was not asked to mark is listed only where it holds something."""
+    """The parts of the waste. The part for unmarked text is listed only if it is not zero."""
     parts = {key: means.figure(key) for key in keys}
     return {key: part for key, part in parts.items() if key not in (UNLABELLED, UNMARKED) or part.a or part.b}
 

@@ -55,7 +55,7 @@ class PairedMeans:
     def accuracy_cases(self) -> list[RateChange]:
         """The change in accuracy if the undecided verdicts all go against B, and if they all favour it.
 
-        Both stand again with the cut-off traces of both models as wrong.
+        Each case is repeated with the cut-off traces of both models counted as wrong.
         """
         cases = []
         for least, most in ((LEAST, MOST), (LEAST_FINISHED, MOST_FINISHED)):

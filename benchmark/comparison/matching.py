@@ -20,13 +20,13 @@ class TextMatches(NamedTuple):
     ids: dict[str, str]
     """The first model's question id, by the second's."""
     instructions: list[str]
-    """What was passed over to match them, the commonest first."""
+    """The instructions that were ignored to match them, the most common first."""
 
 
 def match_by_text(first: Mapping[str, AskedQuestion], second: Mapping[str, AskedQuestion]) -> TextMatches:
     """A match is one to one, and the two references may not differ.
 
-    Families are too wide for this: they also hold the same problem with other numbers.
+    Families are too wide for this: they also contain the same problem with other numbers.
     """
     sides = [{i: _sentences(asked.text) for i, asked in own.items()} for own in (first, second)]
     found: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))

@@ -82,12 +82,12 @@ class ModelComparison(Summarised, Record):
     waste_by_position: dict[str, PairedFigure]
     """Both divide `redundant_tokens` into parts that add up to it."""
     unreliable: tuple[str, ...] = ()
-    """The keys of those parts that rest on something which the judge is known to find poorly."""
+    """The keys of those parts that depend on something that the judge often gets wrong."""
     accuracy: AccuracyCheck
     explainable_gap: float | None
     """The difference in R that the judge's known bias could make. Null where its bias is not known."""
     expected_gap: float | None = None
-    """The part of `explainable_gap` that the measured biases are expected to make. The rest is doubt."""
+    """The part of `explainable_gap` that the measured biases predict. The rest is uncertainty."""
     moved: tuple[MovedQuestion, ...]
     """The questions whose redundant tokens changed most; or whose tokens did, where none has two SEPs."""
     warnings: tuple[str, ...] = ()

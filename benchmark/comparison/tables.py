@@ -60,7 +60,7 @@ def waste_table(result: ModelComparison) -> TextTable:
     for key, part in waste_parts(result.waste_by_label | result.waste_by_position).items():
         table.rows.append([waste_title(result, key), *_cells(table, key, part)])
     if any(row[0].endswith(MARK) for row in table.rows):
-        table.caption = f"{MARK} The judge often mistakes this kind of node (F1 under {RELIABLE_F1})."
+        table.caption = f"{MARK} The judge often gets this kind of node wrong (F1 under {RELIABLE_F1})."
     return table
 
 
@@ -70,7 +70,9 @@ def waste_title(result: ModelComparison, key: str) -> str:
 
 def moved_table(result: ModelComparison) -> TextTable:
     keys = ("redundant_tokens", "r", "tokens")
-    table = TextTable("Questions that moved most, B − A", ["Question", *(TITLES[key] for key in keys)])
+    table = TextTable(
+        "Questions with the largest change, B − A", ["Question", *(TITLES[key] for key in keys)]
+    )
     for moved in result.moved:
         table.rows.append([moved.question_id, *(_number(key, moved.differences[key], "+") for key in keys)])
     return table

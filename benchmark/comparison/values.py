@@ -18,7 +18,7 @@ WASTE_POSITIONS = (BEFORE, AFTER, UNMARKED)
 LEAST, MOST = "least_accuracy", "most_accuracy"
 """Whether the trace is right, with an undecided verdict counted as wrong and as right."""
 LEAST_FINISHED, MOST_FINISHED = "least_finished", "most_finished"
-"""Likewise, with a cut-off trace as wrong. Its verdict may be that of an answer which nobody was given."""
+"""The same, with a cut-off trace counted as wrong, because its answer may never have reached the reply."""
 TOKENS_WITH_SEP = "tokens_with_sep"
 
 _BOUNDS = (LEAST, MOST, LEAST_FINISHED, MOST_FINISHED)
@@ -47,7 +47,7 @@ def verdict_values(trace: Trace, verdict: Verdict) -> Values:
 
 
 def length_values(tokens: float, reply_tokens: int) -> Values:
-    """They need no judge, so they count for a trace that it failed on, which is often a very long one."""
+    """Lengths need no judge, so they include traces that it failed on, which are often very long."""
     return {"tokens": tokens, "reply_tokens": reply_tokens, TOKENS_WITH_SEP: 0}
 
 
@@ -62,7 +62,7 @@ def path_values(trace: Trace, annotation: Annotation, seen: Observation) -> Valu
 
 
 def _characters_off_path(trace: Trace, annotation: Annotation) -> Counter[str]:
-    """By label, and again by position. A trace that gives its answer only in the reply has all before it."""
+    """By label, and again by position. If the answer is only in the reply, all text counts as before it."""
     parts, on_path = Counter[str](), set(annotation.path)
     position = BEFORE if "answers" in annotation.layers else UNMARKED
     for i, node in enumerate(annotation.nodes):

@@ -18,11 +18,13 @@ def comparison_writer(
     """A file name that gives no format is refused now, before the work."""
     if out and not (format := format or _SUFFIXES.get(Path(out).suffix.lower())):
         raise InputError(
-            f"Cannot tell a format from {out}. End it in .tex, .md, .json or .txt, or give --format. "
-            "For a PDF, use --figure."
+            f"Cannot tell a format from the name {out}. Use the extension .tex, .md, .json or .txt, or give "
+            "--format. For a PDF, use --figure."
         )
     if figure and Path(figure).suffix.lower() not in _FIGURES:
-        raise InputError(f"Cannot tell a format from {figure}. End the --figure in .pdf, .svg or .png.")
+        raise InputError(
+            f"Cannot tell a format from the name {figure}. Give --figure the extension .pdf, .svg or .png."
+        )
 
     def write(result: ModelComparison) -> None:
         if out and format:

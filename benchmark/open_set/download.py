@@ -1,4 +1,4 @@
-"""Fetches pinned files into the user's cache. A file is used only once its SHA-256 holds."""
+"""Fetches pinned files into the user's cache. A file is used only if its SHA-256 matches."""
 
 import errno
 import hashlib
@@ -48,7 +48,7 @@ class _PassingFault(Exception):
 
 
 class _HostFault(Exception):
-    """No further file can be had from the host for now."""
+    """The host cannot supply any more files for now."""
 
 
 def cache_folder() -> Path:
@@ -77,7 +77,7 @@ def fetch(files: Collection[PinnedFile], progress: Progress = no_progress) -> Fe
         remedy = f"Free {size:,} MB" if full else "Make that folder writable"
         raise InputError(
             f"Cannot write to the open set's cache, {cache} ({error.strerror}). {remedy}, or set "
-            f"{CACHE_VARIABLE} to another folder. The same command then goes on where it stopped."
+            f"{CACHE_VARIABLE} to another folder. Then run the command again: it continues where it stopped."
         ) from None
     return found
 
@@ -92,7 +92,8 @@ def is_intact(path: Path, file: PinnedFile) -> bool:
 def _find_in_folder(folder: Path, files: Collection[PinnedFile], found: Fetched) -> None:
     if not folder.is_dir():
         raise InputError(
-            f"{MIRROR_VARIABLE} is {folder}, which is no folder and no http(s) URL. Correct it, or unset it."
+            f"{MIRROR_VARIABLE} is {folder}, which is not a folder or an http(s) URL. Correct it, or unset "
+            "it."
         )
     for file in files:
         if is_intact(path := folder / file.location, file):
@@ -107,7 +108,7 @@ def _base_url(mirror: str) -> httpx.URL:
             return url
     except httpx.InvalidURL:
         pass
-    raise InputError(f"{MIRROR_VARIABLE} is no valid URL. Write it like https://example.org/mirror.")
+    raise InputError(f"{MIRROR_VARIABLE} is not a valid URL. Write it like https://example.org/mirror.")
 
 
 class _Download:
@@ -117,7 +118,7 @@ class _Download:
         self, client: httpx.Client, base: httpx.URL, cache: Path, files: list[PinnedFile], progress: Progress
     ) -> None:
         self._client, self._base, self._cache, self._files = client, base, cache, files
-        self._host = base.netloc.decode()  # Without a password that the URL may hold.
+        self._host = base.netloc.decode()  # Leaves out any password in the URL.
         self._answered = False
         self._finished = 0
         total = _megabytes(sum(file.bytes for file in files))
@@ -134,7 +135,7 @@ class _Download:
             remedy = f"Check the network and run the command again, or {_REMEDY}."
             if not found.paths:
                 raise ServiceError(f"{said}. {remedy}") from None
-            log.warning("%s. Going on with the files that are here. %s", said, remedy)
+            log.warning("%s. Continuing with the files that are already downloaded. %s", said, remedy)
             for file in self._files:
                 if file not in found.paths:
                     found.faults.setdefault(file, f"could not be downloaded from {self._host}")
@@ -182,7 +183,7 @@ class _Download:
         if is_intact(partial, file):
             return partial.replace(target)
         partial.unlink(missing_ok=True)
-        raise _FileFault(_CHANGED) if certain else _PassingFault("what arrived is not the indexed file")
+        raise _FileFault(_CHANGED) if certain else _PassingFault("the download does not match its checksum")
 
     def _receive(self, file: PinnedFile, partial: Path) -> bool:
         """Adds to the partial file. Returns whether that is surely the host's whole file."""

@@ -1,4 +1,4 @@
-"""The open set's index, labels and splits. They ship with cotgold, and hold no trace's text."""
+"""The open set's index, labels and splits. They ship with cotgold, and contain no trace's text."""
 
 import csv
 import gzip

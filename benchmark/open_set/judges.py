@@ -1,4 +1,4 @@
-"""Scores judges against the open set's silver labels, between a ceiling and a floor."""
+"""Scores judges against the open set's silver labels, with a ceiling and a length-only baseline."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,9 @@ from schemas.annotation import Annotation
 from schemas.corpus import Pair, WritableCorpus
 from schemas.protocols import Progress, no_progress
 
-_CEILING = "it is the ceiling, a second labelling by the model behind silver, scored on its own traces"
+_CEILING = (
+    "it shows the best score to expect: the model that made the silver labels labelled these traces again"
+)
 
 
 def open_judge_leaderboard(

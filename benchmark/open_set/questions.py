@@ -16,8 +16,8 @@ def add_open_questions(
     wanted = open_set().select(source)
     if any(trace.fields["model"] == name for trace in open_set().traces.values()):
         raise InputError(
-            f"The open set has traces of its own by {name!r}, which would be mixed with these. "
-            "Choose another --name."
+            f"The open set already has traces of a model named {name!r}, and yours would be mixed with "
+            "them. Choose another --name."
         )
     resolver = Resolver(wanted, progress)
     for trace in resolver.traces():

@@ -1,4 +1,4 @@
-"""The open set's silver labels, standing in for gold."""
+"""The open set's silver labels, used in place of gold."""
 
 from collections.abc import Collection, Iterator
 
@@ -44,15 +44,15 @@ class OpenReference:
         """Each trace with its annotation, family and split."""
         traces, self.notes = self._downloaded() if self._dry_run else self._stored()
         if not traces:
-            raise InputError("\n".join([f"No trace of {self.source} could be had.", *self.notes]))
+            raise InputError("\n".join([f"No trace of {self.source} could be loaded.", *self.notes]))
         if lost := len(self._wanted) - len(traces):
             said = f"{lost:,} of the {len(self._wanted):,} traces are missing"
             self.notes.insert(0, f"{said}, so these figures cannot be compared with other people's.")
         if learnt := sum(trace.part == "train" for trace in self._wanted):
             self.notes.append(
-                f"The embedded judge learnt from {learnt:,} of these {len(self._wanted):,} traces. Its "
-                "figures, and any comparison with it, leave them out, though another judge is still run on "
-                "them. open:eval has no such trace."
+                f"The embedded judge was trained on {learnt:,} of these {len(self._wanted):,} traces. Its "
+                "figures, and any comparison with it, leave those traces out. Other judges are still run "
+                "on them. To avoid this, use open:eval."
             )
         shipped = open_set()
         for trace in traces:
@@ -70,8 +70,8 @@ class OpenReference:
         for trace_id, outcome in stored.outcomes.items():
             if outcome.status == "refused" and outcome.field:
                 raise InputError(
-                    f"Trace {trace_id!r} of {self.source} has another {outcome.field} in this workspace. "
-                    "Use a new --workspace."
+                    f"Trace {trace_id!r} of {self.source} is already in this workspace with a different "
+                    f"{outcome.field}. Use a new --workspace."
                 )
         new = [trace_id for trace_id, outcome in stored.outcomes.items() if outcome.status == "stored"]
         notes = [*stored.warnings, *added_notes(self._corpus, self.source, new)]

@@ -21,7 +21,7 @@ LOST_REMEDY = f"Run the command again later, or set {MIRROR_VARIABLE} to a copy 
 
 
 class Resolver:
-    """Downloads what these traces need, and no more. A missing file costs only its own traces."""
+    """Downloads only what these traces need. If a file is missing, only its own traces are lost."""
 
     def __init__(self, wanted: Sequence[IndexedTrace], progress: Progress = no_progress) -> None:
         files = dict.fromkeys(piece.file for trace in wanted for piece in trace.pieces())
@@ -64,14 +64,16 @@ class Resolver:
 
 
 def losses(lost: Mapping[str, str]) -> list[str]:
-    """A sentence for each file that cost traces."""
+    """A sentence for each missing file, with the number of traces lost."""
     return [f"{reason}: {counted(n, 'trace')} left out." for reason, n in Counter(lost.values()).items()]
 
 
 def require_all(lost: Mapping[str, str]) -> None:
-    """For a figure or weights that must rest on the same traces for everyone."""
+    """Raises if any trace is missing. For figures or weights that must be the same for everyone."""
     if lost:
-        raise ServiceError("\n".join(["This needs every one of its traces.", *losses(lost), LOST_REMEDY]))
+        raise ServiceError(
+            "\n".join(["This needs all of its traces, and some are missing.", *losses(lost), LOST_REMEDY])
+        )
 
 
 def _parse(name: str, path: Path) -> Any:

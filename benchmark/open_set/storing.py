@@ -31,7 +31,7 @@ class StoredOpenTraces:
 def store_open_traces(
     corpus: WritableCorpus, wanted: Sequence[IndexedTrace], progress: Progress = no_progress
 ) -> StoredOpenTraces:
-    """Traces that the workspace holds are not downloaded again, so a killed import can be finished."""
+    """Traces that are already stored are not downloaded again, so an interrupted import can continue."""
     stored, index = StoredOpenTraces(), {trace.id: trace for trace in wanted}
     held = {trace.id for trace in held_traces(corpus, wanted)}
     resolver = Resolver([trace for trace in wanted if trace.id not in held], progress)
@@ -51,7 +51,7 @@ def store_open_traces(
 
 
 def held_traces(corpus: Corpus, wanted: Sequence[IndexedTrace]) -> Iterator[Trace]:
-    """Those that the workspace holds just as they are indexed."""
+    """The wanted traces that the workspace already has, exactly as they are indexed."""
     index = {trace.id: trace for trace in wanted}
     return (trace for trace in corpus.traces(index) if _is_as_indexed(trace, index[trace.id]))
 
@@ -78,7 +78,10 @@ def _is_shipped(own: Annotation, shipped: Annotation | None) -> bool:
 def remember_questions(
     corpus: WritableCorpus, wanted: Sequence[IndexedTrace], resolver: Resolver
 ) -> list[str]:
-    """Before any trace is stored, so that no other command can draw a split of its own."""
+    """Stores the questions' families and splits, and returns warnings.
+
+    Call it before any trace is stored, so that no other command can draw a different split.
+    """
     shipped, questions = open_set(), {trace.question_id for trace in wanted if trace.id not in resolver.lost}
     remember_families(corpus, {question: shipped.families[question] for question in questions})
     if any(head.question_id not in shipped.splits for head in corpus.heads()):
@@ -86,9 +89,9 @@ def remember_questions(
         inherit_splits(corpus, {record["question_id"]: record["question"] for record in resolver.records()})
     if kept := remember_splits(corpus, {question: shipped.splits[question] for question in questions}):
         return [
-            f"This workspace already had another split for {counted(len(kept), 'open question')} or their "
-            f"copies, such as {kept[0]}, and keeps it. `--gold open:eval` always uses the open set's own "
-            "splits."
+            f"This workspace already has a different split for {counted(len(kept), 'open question')} or "
+            f"their copies, such as {kept[0]}. The workspace keeps its split. `--gold open:eval` always "
+            "uses the open set's own splits."
         ]
     return []
 
@@ -102,7 +105,7 @@ def _store_labels(corpus: WritableCorpus, rater: str, stored: StoredOpenTraces, 
     if kind != "model" or not all(_is_shipped(own, shipped.get(own.trace_id)) for own in held):
         stored.warnings.append(
             f"The open set's labels by {rater} were left out, because another rater has that name in this "
-            "workspace. Use a new --workspace to have them."
+            "workspace. To import them, use a new --workspace."
         )
         return
     stored.labels[rater], new, done = len(ids), ids.difference(corpus.annotated_ids(rater)), 0

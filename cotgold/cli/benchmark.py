@@ -31,20 +31,32 @@ _JUDGES, _OUTPUT = "For the leaderboard of judges", "Output"
 
 JudgeOption = Annotated[
     str | None,
-    typer.Option("--judge", metavar="NAME", help="Whose annotations. Default: the judge with most traces."),
+    typer.Option(
+        "--judge", metavar="NAME", help="Use this rater's annotations. Default: the judge with most traces."
+    ),
 ]
 OnlyDomainOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Only math, general, programming or pcb.")
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="Use one domain only: math, general, programming or pcb (physics, chemistry, biology).",
+    ),
 ]
 MinQuestionsOption = Annotated[
-    int, typer.Option(min=1, metavar="N", help="Rank the largest group of models that share N questions.")
+    int,
+    typer.Option(
+        min=1, metavar="N", help="Rank the largest group of models that share at least N questions."
+    ),
 ]
 UOverOption = Annotated[
-    int, typer.Option(min=0, metavar="N", help="U counts the traces with over N answer nodes.")
+    int, typer.Option(min=0, metavar="N", help="U counts the traces with more than N answer nodes.")
 ]
 TokenizerOption = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="Count tokens with this tokenizer.json, or this Hub model's."),
+    typer.Option(
+        metavar="NAME",
+        help="Count tokens with this tokenizer: a tokenizer.json, or a model on the Hugging Face Hub.",
+    ),
 ]
 
 
@@ -52,13 +64,17 @@ TokenizerOption = Annotated[
 def leaderboard(
     context: typer.Context,
     board: Annotated[
-        Literal["models", "judges"], typer.Argument(help="Reasoning models, or judges against gold.")
+        Literal["models", "judges"], typer.Argument(help="What to rank: reasoning models, or judges.")
     ] = "models",
     judge: JudgeOption = None,
     domain: OnlyDomainOption = None,
     full: Annotated[
         bool,
-        typer.Option("--full", help="Every metric, with its interval and traces.", rich_help_panel=_OUTPUT),
+        typer.Option(
+            "--full",
+            help="Show every metric, with its interval and number of traces.",
+            rich_help_panel=_OUTPUT,
+        ),
     ] = False,
     min_questions: MinQuestionsOption = 10,
     u_over: UOverOption = 1,
@@ -66,7 +82,9 @@ def leaderboard(
     gold: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="Score against this rater or `open:eval`, not gold.", rich_help_panel=_JUDGES
+            metavar="NAME",
+            help="Score against this rater or `open:eval`. Default: gold.",
+            rich_help_panel=_JUDGES,
         ),
     ] = None,
     split: Annotated[
@@ -78,7 +96,11 @@ def leaderboard(
     ] = False,
     format: Annotated[
         Literal["text", "json", "csv", "markdown", "html", "latex"] | None,
-        typer.Option("--format", help="Default: by the ending of --out, or text.", rich_help_panel=_OUTPUT),
+        typer.Option(
+            "--format",
+            help="The output format. Default: from the extension of --out, or text.",
+            rich_help_panel=_OUTPUT,
+        ),
     ] = None,
     out: Annotated[
         Path | None,
@@ -117,11 +139,17 @@ def report(
     out: Annotated[
         Path | None,
         typer.Option(
-            "--out", "-o", metavar="DIR", help="A folder, or FILE.html. Default: report/ in the workspace."
+            "--out",
+            "-o",
+            metavar="DIR",
+            help="Write to this folder, or to one FILE.html. Default: report/ in the workspace.",
         ),
     ] = None,
     gold: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Show and score judges against this rater, not gold.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Use this rater in place of gold, in the explorer and to score judges."
+        ),
     ] = None,
     licensed_only: Annotated[
         bool, typer.Option("--licensed-only", help="Keep traces without a licence out of the explorer.")
@@ -134,7 +162,7 @@ def report(
     tokenizer: TokenizerOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write the leaderboards, the charts and a trace explorer as a site that opens from disk."""
+    """Write the leaderboards, the charts and a trace explorer as web pages that need no server."""
     with opened(workspace) as space:
         say(str(space.report(**options(context))))
 

@@ -22,22 +22,25 @@ def compare(
     margin: Annotated[
         float,
         typer.Option(
-            metavar="NUMBER", help="The loss of accuracy that is still acceptable: 0.03 is 3 points."
+            metavar="NUMBER", help="The largest loss of accuracy that you accept: 0.03 is 3 points."
         ),
     ] = 0.03,
     tokenizer: TokenizerOption = None,
     format: Annotated[
         Literal["text", "json", "markdown", "latex"] | None,
-        typer.Option("--format", help="Default: by the ending of --out, or text."),
+        typer.Option("--format", help="The output format. Default: from the extension of --out, or text."),
     ] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write to a file.")] = None,
     figure: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also draw a one-column figure: .pdf, .svg or .png.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Also draw a figure for one column of a paper: .pdf, .svg or .png."
+        ),
     ] = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Compare two reasoning models on their shared questions: waste, tokens, and whether accuracy held."""
+    """Compare two reasoning models on their shared questions: redundancy, tokens and accuracy."""
     from benchmark.comparison.formats import WIDTH, render_comparison
 
     format = chosen_format(format, as_json)

@@ -61,7 +61,7 @@ def test_each_difference_is_b_minus_a_over_the_questions_where_both_have_it():
         "redundant_tokens": (700, 80, -620, 6),
     }
     assert (result.questions, result.pairing.only_a, result.pairing.only_b) == (8, 0, 1)
-    assert "rest on the 6 questions where both models have an SEP" in result.notes[0]
+    assert "are based on the 6 questions where both models have an SEP" in result.notes[0]
     assert any("Many traces have no SEP" in warning for warning in result.warnings)
     assert [moved.question_id for moved in result.moved[:2]] == ["q2", "q5"]
     assert (result.moved[0].b_traces, result.moved[0].differences["redundant_tokens"]) == (("b/2/0",), -720)
@@ -117,7 +117,7 @@ def test_own_counts_are_never_compared_with_estimates():
     ("b", "outcome", "words"),
     [
         ([0.2] * 150, "held", "Accuracy held within 3 points"),
-        ([0.2] * 20, "undecided", "more questions would give an even chance of showing that it held"),
+        ([0.2] * 20, "undecided", "more questions would give an even chance of showing that accuracy held"),
         ([0.2] * 20 + ["wrong"] * 10, "fell", "Accuracy fell by more than 3 points"),
         ([0.2] * 140 + ["wrong"] * 7, "undecided", "Accuracy fell, but"),
         ([0.2] * 150 + ["undecided"] * 50, "undecided", "accuracy fell by 25 points"),
@@ -152,7 +152,7 @@ def test_a_question_without_a_reference_hides_no_loss():
     )
 
 
-@pytest.mark.parametrize("said", ["the judge failed on", "nobody has judged"])
+@pytest.mark.parametrize("said", ["The judge failed on 15 traces of B:", "15 traces of B not judged yet:"])
 def test_traces_without_an_annotation_hide_no_loss_and_no_tokens(store, said):
     pairs = answers("a", [0.5] * 60, reasoning_tokens=100) + answers("b", [0.2] * 60, reasoning_tokens=50)
     long = [trace.replace(reasoning_tokens=450) for trace, _ in pairs[-15:]]
@@ -165,7 +165,7 @@ def test_traces_without_an_annotation_hide_no_loss_and_no_tokens(store, said):
     result = compare_models(store, "a", "b", margin=0.1)
     assert (result.accuracy.outcome, result.accuracy.worst) == ("undecided", -0.25)
     assert (result.differences["tokens"].value, result.differences["tokens"].questions) == (50, 60)
-    assert any(f"15 traces of B that {said}" in note for note in result.notes)
+    assert any(said in note for note in result.notes)
 
 
 def test_questions_of_which_nothing_is_judged_are_left_out(store):
@@ -321,7 +321,7 @@ def test_a_kind_of_waste_that_the_judge_often_mistakes_is_marked_in_its_own_tabl
     result = compare(answers("a", [0.9, 0.8]) + answers("b", [0.1, 0.1]))
     waste = cotgold.render(result, "latex").split(r"\begin{table}")[2]
     assert result.unreliable == (Label.VERIFICATION,)
-    assert r"Verification \dag{} &" in waste and "often mistakes" in waste
+    assert r"Verification \dag{} &" in waste and "often gets this kind of node wrong" in waste
 
 
 def test_a_difference_without_an_interval_is_never_beyond_the_bias(monkeypatch):
@@ -395,10 +395,13 @@ def test_an_appended_instruction_is_matched_and_the_leaderboard_says_how(cli, st
     result = cli("compare", "a", "b", "--json").json
     assert (result["questions"], result["differences"]["r"]["value"]) == (12, -0.3)
     assert (
-        result["pairing"]["instructions"] == [INSTRUCTION] and "include its effect" in result["warnings"][-1]
+        result["pairing"]["instructions"] == [INSTRUCTION]
+        and "include the effect of that instruction" in result["warnings"][-1]
     )
     board = " ".join(cli("leaderboard").out.split())
-    assert "12 questions of a look like copies" in board and "--map question_id=COLUMN" in board
+    assert (
+        "12 questions of a look like other models' questions" in board and "--map question_id=COLUMN" in board
+    )
 
 
 def test_the_command_and_the_method_write_each_format(cli, store, tmp_path):

@@ -38,7 +38,7 @@ def test_chat_rows_and_pairs_hold_the_sep_between_think_tags(store, export):
     )
     (row,), said = export()
     assert (row["messages"], row["trace_id"], row["validated_by"]) == (prompt + short, "t", "llm")
-    assert "chat templates drop the reasoning" in said
+    assert "such as DeepSeek-R1's, drop the reasoning" in said
     (row,), _ = export("--pairs")
     assert (row["prompt"], row["chosen"], row["rejected"]) == (prompt, short, full) and "messages" not in row
     (row,), _ = export("--reasoning-field", "thinking")
@@ -52,7 +52,7 @@ def test_what_is_no_good_example_is_left_out_and_counted(store, export):
         "whose path ends at a wrong answer": (trace, annotation.replace(nodes=nodes, path_ends_at="reply")),
         "whose reply stands in": example("plain", reasoning_is_reply=True),
         "with a think tag": example("tag", response="Hm.</think>It is 4."),
-        "whose path no LLM validated": example("embedded", "embedded"),
+        "whose path was not validated by an LLM": example("embedded", "embedded"),
         "without an SEP": example("no path", path=()),
         "whose reply is wrong": example("wrong", verdict="incorrect"),
         "cut off": example("cut", finish_reason="length"),
@@ -110,7 +110,7 @@ def test_held_out_questions_and_their_copies_are_named_and_can_be_left_out(store
     )
     rows, said = export()
     assert [row["held_out"] for row in rows] == ["gold's test split", "open:eval", ""]
-    assert "1 row of the questions of open:eval" in said and "1 row of the questions of gold's test" in said
+    assert "1 row on questions from open:eval" in said and "1 row on questions from gold's test" in said
     assert [row["trace_id"] for row in export("--skip-held-out")[0]] == ["other"]
     rows, said = export("--by", "person", "--skip-held-out")
     assert [(row["trace_id"], row["validated_by"]) for row in rows] == [("dev", "person")]

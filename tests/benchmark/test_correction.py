@@ -63,7 +63,7 @@ def test_a_judges_bias_is_removed_and_every_format_shows_it():
 def test_it_is_withheld_below_thirty_families():
     board = board_of(overstated(), gold=truth(29))
     assert board.overall.rows[0].corrected.r.value is None
-    assert any("the most is 29" in note for note in caveats.board_caveats(board))
+    assert any("no model has more than 29" in note for note in caveats.board_caveats(board))
     paired_up = {f"q{q}": f"f{q // 2}" for q in range(60)}
     assert corrected(overstated(), truth(40), families=paired_up).r.value is None
 

@@ -131,7 +131,7 @@ def test_a_named_tokenizer_counts_every_trace_and_never_truncates(cli, store, tm
     }
     (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
     fill(store, [judged("m", 1, 0.5, reasoning_tokens=1000), judged("m", 2, 0.5)])
-    assert "Tokens mix" in cli("leaderboard").out
+    assert "Tokens are a mix" in cli("leaderboard").out
     board = cli("leaderboard", "--tokenizer", tmp_path, "--json").json
     figures = board["tables"][0]["rows"][0]["figures"]
     assert (figures["tokens"]["value"], figures["redundant_tokens"]["value"]) == (10, 5)

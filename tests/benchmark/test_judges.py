@@ -53,7 +53,7 @@ def test_the_board_says_when_it_pools_dev_and_test():
         splits = {f"q{q}": "dev" if q < dev else "test" for q in range(20)}
         return " ".join(judge_caveats(board_of([entry("a", 0.1)], splits=splits)))
 
-    assert "pool the dev split (12 traces) and the test split (8)" in said(12) and "pool" not in said(0)
+    assert "combine the dev split (12 traces) and the test split (8)" in said(12) and "combine" not in said(0)
 
 
 @pytest.mark.parametrize("info", [LOCAL, None])
@@ -61,14 +61,14 @@ def test_a_rater_of_part_of_the_gold_is_scored_on_that_part_and_not_ranked(info)
     whole, part = board_of([entry("part", 0, range(12), info=info), entry("whole", 0.1)]).rows
     assert (part.figures["label_kappa"].value, part.figures["label_kappa"].traces) == (1, 12)
     assert (whole.rank, part.rank, part.gold_missed) == (Rank(low=1, high=1), None, 8)
-    assert "never run on 8 gold traces" in part.unranked_reason
+    assert "not run on 8 gold traces" in part.unranked_reason
 
 
 def test_the_board_says_how_much_gold_has_labels():
     light = [(t, a.model_copy(update={"layers": ("answers", "path")})) for t, a in gold()[15:]]
     board = board_of([entry("a", 0.1)], gold()[:15] + light)
     assert [board.rows[0].figures[key].traces for key in ("label_kappa", "path_kappa")] == [15, 20]
-    assert any("rest on the 15 that were labelled in full" in said for said in check_of(board, "a").caveats)
+    assert any("based on the 15 that were labelled in full" in said for said in check_of(board, "a").caveats)
 
 
 def test_failures_cost_and_time_are_counted():

@@ -195,10 +195,12 @@ def test_a_gap_that_the_bias_could_explain_is_no_firm_rank():
         ("near", 0.15),
         (None, 0.15),
     ]
-    assert "could explain a gap of 0.15 between two of these models, which widens 2 ranks" in to_markdown(
-        board
+    assert (
+        "could explain a gap of 0.15 in R between two of these models, which widens 2 ranks"
+        in to_markdown(board)
     )
-    assert "unmeasured" not in to_markdown(board) and "unmeasured" in to_markdown(board_of(pairs))
+    assert "Nobody has measured" not in to_markdown(board) and "not been measured" not in to_markdown(board)
+    assert "Nobody has measured" in to_markdown(board_of(pairs))
 
 
 def test_what_the_judge_cannot_find_is_marked_in_tables_and_charts():

@@ -71,7 +71,7 @@ def test_a_table_says_which_questions_its_ranks_rest_on():
     assert set(table.shared_ids) == {f"q{q}" for q in range(12)}
     assert next(wording.sections(table))[0] == (
         "Ranked on 12 shared questions in 12 families (general reasoning 9; maths 3). "
-        "Two models are compared on the 8 questions where both have an SEP"
+        "Each pair of models is compared on the 8 questions where both have an SEP"
     )
 
 
@@ -83,7 +83,9 @@ def test_a_trace_whose_r_is_withheld_is_counted_aloud():
     board = board_of([uncut, judged("m", 2, 0.5)])
     (row,) = board.overall.rows
     assert (row.withheld, row.figures["r"].value, row.figures["r_all"].value) == (1, 0.5, 0.75)
-    assert any("R is withheld" in note and "1 trace, by m." in note for note in caveats.board_caveats(board))
+    assert any(
+        "R is not reported" in note and "1 trace, by m." in note for note in caveats.board_caveats(board)
+    )
 
 
 @given(st.dictionaries(st.sampled_from("abcdefg"), st.sets(st.sampled_from("12345678"))), st.integers(1, 4))
@@ -242,14 +244,17 @@ def test_failures_are_counted_even_for_a_model_with_nothing_else():
         "no trace is judged",
     )
     assert (
-        "In no figure: 7 traces that the judge failed on and 2 traces not judged."
+        "Left out of all figures: 7 traces that the judge failed on and 2 traces not judged."
         in caveats.board_caveats(board)
     )
 
 
 def test_the_board_says_what_the_judge_was_trained_on_or_that_it_cannot_know():
     board = board_of([judged("m", q, 0.5, s, trained=q < 2) for q in range(5) for s in range(2)])
-    assert "The judge was trained on 2 of the 5 questions." in caveats.board_caveats(board)
+    assert any(
+        note.startswith("The judge was trained on 2 of the 5 questions.")
+        for note in caveats.board_caveats(board)
+    )
     assert "Nobody has checked" in caveats.board_caveats(board)[0]
     assert board_of([judged("m", 1, 0.5, info=None)]).trained_questions is None
 
@@ -293,13 +298,13 @@ def test_light_labels_have_an_sep_but_enter_neither_r_nor_the_all_trace_r():
     board = board_of(pairs)
     assert board.overall.rows[0].figures["r_all"].value == pytest.approx(0.2)
     assert any("9/12" in line.text for line in to_lines(board, 120))
-    assert any("6 traces labelled without boundaries" in note for note in caveats.board_caveats(board))
+    assert any("6 traces labelled without node boundaries" in note for note in caveats.board_caveats(board))
 
 
 def test_the_board_says_which_verdicts_are_the_users_own_grades():
     graded = [judged("a", q, 0.5, metadata={"user_verdict": "correct"}) for q in range(12)]
     board = board_of(graded + [judged("b", q, 0.5) for q in range(12)])
     note = caveats.table_grades(board.overall)
-    assert "In 12 of 24 traces" in note and "not all graded alike" in note
-    assert [said for said in caveats.board_caveats(board) if "own grade" in said] == [note]
+    assert "In 12 of 24 traces" in note and "not all graded in the same way" in note
+    assert [said for said in caveats.board_caveats(board) if "grade that the user imported" in said] == [note]
     assert not caveats.table_grades(board_of(two_models()).overall)

@@ -101,5 +101,5 @@ def test_boards_and_comparisons_say_which_traces_were_graded_or_denied_an_r(cli,
     assert cli("leaderboard", "--json").json["user_graded"] == 3
     for result in (cli("leaderboard"), cli("compare", "m", "n")):
         said = " ".join(result.out.split())
-        assert "In 3 of 3 traces the final verdict is the user's own grade" in said
+        assert "In 3 of 3 traces, the final verdict is a grade that the user imported" in said
         assert "supports nothing in the answer" in said

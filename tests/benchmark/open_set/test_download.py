@@ -146,8 +146,8 @@ def test_a_host_that_keeps_refusing_is_left_alone(cli, mirror, status, requests)
     ("name", "base", "message"),
     [
         ("open:gms8k", None, "open:all, open:train, open:eval, open:gsm8k"),
-        ("open:all", "no-such-folder", "no folder and no http(s) URL"),
-        ("open:all", "http://", "no valid URL"),
+        ("open:all", "no-such-folder", "not a folder or an http(s) URL"),
+        ("open:all", "http://", "not a valid URL"),
     ],
 )
 def test_a_mistake_gets_a_remedy(cli, traces, monkeypatch, name, base, message):

@@ -73,7 +73,7 @@ def test_the_splits_are_the_open_sets_whatever_the_workspace_holds(cli, store, t
     crowded, empty = cli(*command).json, cli(*command, "-w", tmp_path / "empty").json
     assert store.annotated_ids("local") == ids_in("dev")
     assert crowded["figures"] == empty["figures"]
-    assert any("already had another split" in note for note in crowded["notes"])
+    assert any("already has a different split" in note for note in crowded["notes"])
     assert ["audits and releases" in " ".join(own["notes"]) for own in (crowded, empty)] == [True, False]
     assert cli(*command, "--split", "test").json["test_looks"] == 1
 
@@ -83,7 +83,7 @@ def test_a_copy_of_the_users_question_takes_its_split_so_that_a_release_goes_on(
     cli("import-labels", EXAMPLES / "annotations.jsonl")
     own = {q.partition("/")[2]: "dev" if s == "test" else "test" for q, s in open_set().splits.items()}
     remember_splits(store, own)
-    assert "already had another split" in cli("import", "open:all").err
+    assert "already has a different split" in cli("import", "open:all").err
     assert all(split == own[question.split("/")[-1]] for question, split in store.splits().items())
     assert cli("release", "1", "--judge", "silver").code == 0
 
@@ -101,7 +101,7 @@ def test_missing_traces_are_counted_in_the_result(cli, traces, tmp_path):
 def test_the_estimate_warns_of_traces_that_a_comparison_with_the_embedded_judge_leaves_out(cli, llm):
     for gold, warned in (("open:gsm8k", True), ("open:eval", False)):
         said = cli("validate", llm[1], "--gold", gold, "--dry-run").err
-        assert ("learnt from 7 of these 14 traces" in said, "learnt" in said) == (warned, warned)
+        assert ("trained on 7 of these 14 traces" in said, "judge was trained" in said) == (warned, warned)
 
 
 def test_limit_samples_the_gold(cli, store, traces):

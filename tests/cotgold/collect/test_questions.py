@@ -151,7 +151,7 @@ def test_a_passage_that_is_not_sent_is_named(ask, tmp_path):
 def test_open_questions_keep_their_ids_references_and_splits(ask, cli, store, tmp_path, monkeypatch):
     monkeypatch.setattr(index, "DATA", tmp_path / "index")
     build(tmp_path / "index", tmp_path / "mirror")
-    assert "traces of its own" in ask("open:gsm8k", "--name", "example-concise").err
+    assert "already has traces of a model named" in ask("open:gsm8k", "--name", "example-concise").err
     assert ask("open:gsm8k", "--append", "Be brief.").code == 0
     assert store.splits().items() <= index.open_set().splits.items()
     assert "Warning" not in cli("import", "open:gsm8k").err

@@ -145,13 +145,13 @@ def test_the_figures_name_the_samples_that_gave_no_trace(collect, cli, server):
         cli("judge")
         gaps = cli("leaderboard", "--json").json["gaps"]
         assert gaps == [
-            w for w in cli("compare", "whole", "m", "--json").json["warnings"] if "No figure" in w
+            w for w in cli("compare", "whole", "m", "--json").json["warnings"] if "The figures of" in w
         ]
         return [gap.partition(",")[0] for gap in gaps]
 
     assert said() == [
-        "No figure of m counts its 1 failed request",
-        "No figure of m counts its 1 reply without reasoning",
+        "The figures of m leave out 1 failed request",
+        "The figures of m leave out 1 reply without reasoning",
     ]
     assert "1 reply without reasoning" in " ".join(cli("leaderboard").out.split())
     server.intercept = thinks
