@@ -67,7 +67,8 @@ def agree(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Also write a web page with the confusion matrix and the traces that differ most.",
+            help="Also write a web page with the confusion matrix and the traces that differ most. "
+            "It never replaces a file that cotgold did not write.",
             rich_help_panel=_OUTPUT,
         ),
     ] = None,

@@ -104,7 +104,13 @@ def leaderboard(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option("--out", "-o", metavar="FILE", help="Write to a file.", rich_help_panel=_OUTPUT),
+        typer.Option(
+            "--out",
+            "-o",
+            metavar="FILE",
+            help="Write to this file, replacing it. FILE.html is replaced only if cotgold wrote it.",
+            rich_help_panel=_OUTPUT,
+        ),
     ] = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
