@@ -1,5 +1,6 @@
 """The report as files, and in a real browser."""
 
+import io
 import logging
 import shutil
 import threading
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from matplotlib.image import imread
 from playwright.sync_api import expect
 
 from benchmark import explorer, site
@@ -309,6 +311,21 @@ def test_a_phone_in_dark_mode_can_read_it(tab, report):
         expect(tab.locator(part).last).to_be_visible()
         assert min(one.bounding_box()["width"] for one in tab.locator(part).all()) > least
         assert tab.locator("main").evaluate("main => main.scrollWidth") <= 390
+
+
+def test_charts_are_dark_on_a_dark_screen_and_white_in_print_and_in_files(tab, report):
+    def corner():
+        picture = imread(io.BytesIO(tab.locator("figure img").first.screenshot()))
+        return [round(255 * part) for part in picture[3, 3, :3]]
+
+    tab.emulate_media(color_scheme="dark")
+    tab.goto(f"{report.as_uri()}#charts")
+    assert corner() == [20, 24, 30]
+    tab.emulate_media(media="print")
+    assert corner() == [255, 255, 255]
+    tab.emulate_media(media="screen")
+    tab.goto((report.parent / "figures" / "r-by-model.svg").as_uri())
+    expect(tab.locator("#patch_1 path")).to_have_css("fill", "rgb(255, 255, 255)")
 
 
 def test_the_folder_can_be_served_as_a_static_space(tab, report):
