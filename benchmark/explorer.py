@@ -63,11 +63,11 @@ class TraceFigures(NamedTuple):
 
 
 class Explorer:
-    """Takes traces one by one, and hands each full chunk to the sink."""
+    """Takes traces one by one, and gives each full chunk to the sink."""
 
     def __init__(self, sink: Sink, gold: Mapping[str, Annotation], licensed_only: bool = False) -> None:
         self.unlicensed = 0
-        """Traces without a licence, whether they are held or left out."""
+        """Traces without a licence, whether they are included or left out."""
         self.licensed_only = licensed_only
         self._sink, self._gold = sink, gold
         self._rows: list[list[Any]] = []
@@ -212,5 +212,5 @@ def record_kind(summarised: bool, used_tools: bool) -> str:
 
 
 def to_json(value: Any) -> str:
-    """JSON that cannot end the script element that it stands in."""
+    """JSON that cannot end the script element that contains it."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")

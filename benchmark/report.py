@@ -43,8 +43,8 @@ def build_report(
     """The report and its leaderboard, from one pass over the traces.
 
     `out` is a folder, or a file that ends in .html. The default is `report/` in the workspace.
-    `gold` names a rater that stands in for gold in the explorer and the judges' leaderboard.
-    `compare` names two models, A and B, whose comparison becomes a view.
+    `gold` names a rater that replaces gold in the explorer and the judges' leaderboard.
+    `compare` names two models, A and B, whose comparison becomes a tab.
     """
     name, heads = default_judge(corpus, judge), corpus.heads()
     target = Path(out).expanduser().absolute() if out else corpus.folder / DEFAULT_FOLDER
@@ -71,7 +71,7 @@ def build_report(
         page = site.finish(board, judges, observations, profiles, explorer, comparison, agreement)
     if explorer.unlicensed and not licensed_only:
         log.warning(
-            "The report holds the text of %s without a licence. Before publishing it, run "
+            "The report contains the text of %s without a licence. Before you publish it, run "
             "`cotgold report --licensed-only`.",
             counted(explorer.unlicensed, "trace"),
         )

@@ -24,7 +24,7 @@ class ReportFolder:
     """A name is listed before its file is written, so an interrupted run leaves no file unlisted."""
 
     def __init__(self, path: Path) -> None:
-        """The folder must be new, an earlier report, or hold nothing but a fresh clone."""
+        """The folder must be new, an earlier report, or a fresh clone with only a README."""
         if path.is_file():
             raise InputError(f"{path} is a file. Name a folder, or a file that ends in .html.")
         path.mkdir(parents=True, exist_ok=True)
@@ -33,7 +33,7 @@ class ReportFolder:
             p.name for p in path.iterdir() if not p.name.startswith(".") and p.name != "README.md"
         )
         if others and not self._manifest.exists():
-            raise InputError(f"{path} holds other files, such as {others[0]}. Name an empty or a new folder.")
+            raise InputError(f"{path} contains other files, such as {others[0]}. Name a new or empty folder.")
         self._listed, self._current = self._read(), set[str]()
         self._save(self._listed)
 
@@ -44,7 +44,7 @@ class ReportFolder:
         for path in (self.path / name for name in new):
             if path.exists() or path.is_symlink():
                 raise InputError(
-                    f"The report needs the name {path}, and cotgold did not write the file that is there. "
+                    f"The report needs to write {path}, but a file that cotgold did not write is there. "
                     "Move that file, or name another folder with --out."
                 )
         with self._manifest.open("a", encoding="utf-8") as file:

@@ -21,7 +21,7 @@ from schemas.errors import InputError
 from schemas.files.atomic import write_file
 
 HELD_IN_PAGE = 1_000_000
-"""Up to this many characters of reasoning, a site's page holds the traces itself."""
+"""Up to this many characters of reasoning, a site's page contains the traces itself."""
 LARGEST_FILE = 40_000_000
 
 _SPACE_CARD = """---
@@ -44,8 +44,8 @@ class Site:
             check_replaceable(out)
         if one_file and characters > LARGEST_FILE:
             raise InputError(
-                f"The traces have {characters:,} characters, and one file can hold {LARGEST_FILE:,}. "
-                "Name a folder with --out."
+                f"The traces have {characters:,} characters, but the limit for a single file is "
+                f"{LARGEST_FILE:,}. Name a folder with --out."
             )
         self.folder = None if one_file else ReportFolder(out)
         self.page = out if one_file else out / "index.html"

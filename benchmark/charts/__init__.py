@@ -21,10 +21,10 @@ from schemas.wording import printable
 _CHARTS = (
     ("r-by-model", "Redundancy by model", by_model.redundancy),
     ("accuracy-against-r", "Accuracy against redundancy", pareto.accuracy_against_r),
-    ("position", "Where in the trace redundancy falls", pooled.position),
-    ("position-by-model", "Where redundancy falls, by model", by_model.position),
+    ("position", "Where in the trace the redundancy is", pooled.position),
+    ("position-by-model", "Where in the trace the redundancy is, by model", by_model.position),
     ("tokens-by-model", "Tokens by model", by_model.tokens),
-    ("tokens-right-and-wrong", "Tokens of right and wrong answers", pooled.tokens_by_verdict),
+    ("tokens-right-and-wrong", "Tokens of correct and incorrect traces", pooled.tokens_by_verdict),
     ("labels-by-domain", "Labels by domain", pooled.labels),
     ("degree-by-difficulty", "Average degree by difficulty and model group", pooled.degree),
     ("transitions", "Transitions between answers", by_model.transitions),
@@ -39,12 +39,12 @@ class Chart(NamedTuple):
     name: str
     title: str
     caption: str
-    """Or why there is nothing to draw."""
+    """Where there is nothing to draw, it says why."""
     images: dict[str, bytes]
     """By format; empty where there is nothing to draw."""
     rows: list[dict[str, Any]]
     footnote: str = ""
-    """What the chart rests on, as it stands in the image."""
+    """What the chart is based on. The same text is drawn in the image."""
 
 
 def draw_charts(
@@ -70,11 +70,11 @@ def draw_charts(
             yield Chart(name, title, drawing, images, [])
         else:
             yield Chart(name, title, drawing.caption, images, drawing.rows, drawing.footnote)
-    # An SVG holds text, which the reader's own fonts show. A PDF holds the glyphs.
+    # An SVG contains text, which the reader's own fonts show. A PDF contains the glyphs.
     if missing and "pdf" in formats:
         log.warning(
-            "The PDF charts show boxes for characters such as %s, which no installed font has. Use the SVG "
-            "charts, or install Noto Sans CJK, delete %s and write the report again.",
+            "The PDF charts show boxes for characters such as %s, because no installed font has them. "
+            "Use the SVG charts, or install Noto Sans CJK, delete %s and write the report again.",
             "".join(sorted(missing)[:5]),
             Path(matplotlib.get_cachedir()) / "fontlist-*.json",
         )

@@ -46,7 +46,7 @@ class ModelAxes(NamedTuple):
     places: list[float]
     colours: list[str]
     note: str
-    """What the rows rest on."""
+    """What the rows are based on."""
 
 
 def _frame(
@@ -60,7 +60,7 @@ def _frame(
             kind = "Ranked" if own[0].rank else "Summarised" if own[0].summarised else "Not ranked"
             kind = "No R" if own[0].unranked_reason in (NO_R, NO_SHARED_R) else kind
             kind += ", with tool calls" * own[0].used_tools
-            asked = f"{material.table.shared_questions:,} shared" if own[0].rank else "own"
+            asked = f"{material.table.shared_questions:,} shared" if own[0].rank else "their own"
             headings[place + 0.3] = f"{kind}, on {asked} questions"
             places += [place + 1.3 + step for step in range(len(own))]
             place, rows = places[-1] + 1, rows + own
@@ -77,9 +77,9 @@ def _frame(
         axes[0].text(x, y, name, fontsize=7.5, **edge)
     for y, heading in headings.items():
         axes[0].text(x, y, heading, fontsize=SMALL, fontweight="bold", **edge)
-    note = f"{material.ranked_on(pairs)} Each question weighs the same.".strip()
+    note = f"{material.ranked_on(pairs)} Each question has the same weight.".strip()
     if any(not row.rank for row in rows):
-        note += " Models that are not ranked are each on their own questions: do not compare them."
+        note += " Do not compare the models that are not ranked: each is measured on its own questions."
     if (hidden := sum(row.traces > 0 for row in material.table.rows) - len(rows)) > 0:
         note += f" The last {hidden:,} models of the leaderboard are not drawn."
     return ModelAxes(figure, axes, rows, places, [BLUE if row.rank else GREY for row in rows], note)
@@ -126,7 +126,7 @@ def redundancy(material: ChartData) -> Drawing | str:
     _dots(frame, axes, "r")
     tick: dict[str, Any] = {"marker": "|", "ms": 8, "color": ORANGE, "mew": 1.1, "ls": ""}
     (all_trace,) = axes.plot(_part(frame, "r_all", "value"), frame.places, clip_on=False, zorder=2, **tick)
-    axes.set(xlim=(0, 1), xlabel="R, the share of nodes off the SEP")
+    axes.set(xlim=(0, 1), xlabel="R, the share of nodes not on the SEP")
     dot = Line2D([], [], color=frame.colours[0], marker="o", ms=3.2, lw=1.1)
     axes.legend([dot, all_trace], ["R and its 95% interval", "All-trace R"], ncols=2, **_ABOVE)
     if material.table.ranked:
@@ -140,9 +140,9 @@ def redundancy(material: ChartData) -> Drawing | str:
         texts = [wording.value_text(row.figures[key], COLUMNS[key]) for row in frame.rows]
         _side_column(frame, title, texts, inches)
     caption = (
-        "Mean R of the traces that have an SEP, with 95% intervals over question families. All-trace R "
-        "also counts each wrong, uncut or unrelated trace without an SEP, as 1. A dot without a line covers "
-        "too few families for an interval."
+        "A dot is the mean R of a model's traces that have an SEP. Its line is the 95% interval, which is "
+        "missing if there are too few question families. All-trace R also counts some traces without an SEP "
+        "as 1: those that are wrong, cannot be split into steps, or have nothing to do with their reply."
     )
     footnote = f"{frame.note} {material.bias_note()}"
     return Drawing(frame.figure, caption, figure_rows(frame.rows, wording.LEAD), footnote)
@@ -164,7 +164,10 @@ def tokens(material: ChartData) -> Drawing | str:
     replies = [token_quantiles(material.behind(row), [0.5], "reply_tokens")[0] for row in frame.rows]
     _side_column(frame, "Median\nreply", [f"{value:,.0f}" for value in replies], 1.1)
     _side_column(frame, "Traces", [f"{row.traces:,}" for row in frame.rows], 1.66)
-    caption = "The median, the middle half, and the 5th to 95th percentile of the reasoning's tokens."
+    caption = (
+        "A dot is the median number of tokens in a model's reasoning. The thick bar covers the middle half "
+        "of the traces. The thin line goes from the 5th to the 95th percentile."
+    )
     rows = [
         _about(row)
         | {"traces": row.traces}
@@ -205,13 +208,16 @@ def position(material: ChartData) -> Drawing | str:
     key.text(
         -0.06,
         0.5,
-        "Share of the text that is off the SEP",
+        "Share of the text not on the SEP",
         ha="right",
         va="center",
         transform=key.transAxes,
         fontsize=7.5,
     )
-    caption = f"Each trace that has an SEP is cut into {STRETCHES} stretches of equal length."
+    caption = (
+        f"Each trace that has an SEP is split into {STRETCHES} parts of equal length. The colour shows how "
+        "much of a part's text is not on the SEP."
+    )
     return Drawing(frame.figure, caption, rows, frame.note)
 
 
@@ -243,9 +249,9 @@ def transitions(material: ChartData) -> Drawing | str:
         axes.set_xlabel("per trace")
     _side_column(frame, "Traces", [f"{row.figures[key].traces:,}" for row in frame.rows], 0.5)
     caption = (
-        "Steps from one answer node to the next, as a mean per trace with its 95% interval. Traces whose "
-        "answers are all undecided are left out. Each panel has its own square-root scale, "
-        "and a wide interval may run past its edge."
+        "A transition is a step from one answer node to the next. A dot is the mean number per trace, and "
+        "its line is the 95% interval. Traces whose answers are all undecided are left out. Each panel has "
+        "its own square-root scale, and a wide interval may go past the panel's edge."
     )
     footnote = f"{frame.note} {wording.mark_note(material.table, _TRANSITIONS)}"
     return Drawing(frame.figure, caption, figure_rows(frame.rows, tuple(_TRANSITIONS)), footnote)

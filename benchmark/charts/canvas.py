@@ -1,4 +1,4 @@
-"""What the charts share: their material, their look, and figures as wide as a paper's page."""
+"""What the charts share: their data, their look, and figures as wide as a paper's page."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -40,7 +40,7 @@ class Drawing(NamedTuple):
     caption: str
     rows: list[dict[str, Any]]
     footnote: str = ""
-    """What the chart rests on. It is drawn in the image, which may be passed on without its caption."""
+    """What the chart is based on. It is drawn in the image, which may be shared without its caption."""
 
 
 class ChartData:
@@ -69,7 +69,7 @@ class ChartData:
             note = self.board.known_error and self.board.known_error.note
             said = f"The judge's bias could explain a gap in R of {gaps} between two of these models."
             return f"{said} {note}" if note else said
-        return "The judge's error is unmeasured, so a small gap in R may be its bias."
+        return "The judge's error has not been measured, so a small gap in R may come from its bias."
 
     def behind(self, row: ModelRow) -> list[Observation]:
         """The traces that the row's figures cover."""
@@ -82,8 +82,8 @@ class ChartData:
         summaries = " Summarised traces are left out." * any(o.summarised for o in self.observations)
         summaries += " Traces with tool calls are left out." * any(o.used_tools for o in self.observations)
         return (
-            f"{counted(len(drawn), 'trace')} of {counted(models, 'model')} on "
-            f"{counted(questions, 'question')}{domains}, each question weighing the same.{summaries}"
+            f"Based on {counted(len(drawn), 'trace')} of {counted(models, 'model')} on "
+            f"{counted(questions, 'question')}{domains}. Each question has the same weight.{summaries}"
         )
 
 

@@ -50,7 +50,7 @@ def accuracy_against_r(material: ChartData) -> Drawing | str:
     axes.set(xlim=(left.min() - pad_x, right.max() + pad_x), ylim=(low.min() - pad_y / 2, 1 + pad_y))
     axes.set_xticks([tick for tick in axes.get_xticks() if _within(tick, axes.get_xlim())])
     axes.set_yticks([tick for tick in axes.get_yticks() if _within(tick, axes.get_ylim())])
-    axes.set(xlabel="R (lower is leaner)", ylabel="Accuracy, undecided as wrong")
+    axes.set(xlabel="R (lower is less redundant)", ylabel="Accuracy (undecided counts as wrong)")
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.grid()
     colour = BLUE if table.ranked else GREY
@@ -69,21 +69,27 @@ def accuracy_against_r(material: ChartData) -> Drawing | str:
         axes.step(*zip(*(points[name] for name in front), strict=True), where="post", color=ORANGE, lw=1)
         keys["Pareto front"] = Line2D([], [], color=ORANGE, marker="o", ms=4.2, lw=1)
     if close:
-        keys["Not clearly behind it"] = Line2D([], [], color=ORANGE, marker="o", mfc="white", ms=4.2, lw=0)
+        keys["Not clearly behind the front"] = Line2D(
+            [], [], color=ORANGE, marker="o", mfc="white", ms=4.2, lw=0
+        )
     axes.legend(
         list(keys.values()), list(keys), ncols=4, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0
     )
     _name_points(axes, points, front, material.names)
-    caption = (
-        "A dot is a model's R, and its accuracy with undecided verdicts counted as wrong. The broad bar "
-        "reaches up to its accuracy with them counted as right."
-    )
-    if table.ranked:
+    caption = "A dot shows a model's R and its accuracy, with undecided verdicts counted as wrong."
+    if least != most:
+        caption += " A thick bar shows how high the accuracy would be if all undecided verdicts were correct."
+    if front:
         caption += (
-            " No dot is both leaner and more accurate than one on the front. An open dot is off the front, "
-            "but no model that is as accurate is clearly leaner."
+            " A model is on the Pareto front if every model with a lower R is less accurate, and every more "
+            "accurate model has a higher R."
         )
-    apart = "No front is drawn, since these models are each on their own questions and cannot be compared."
+    if close:
+        caption += (
+            " A hollow dot is not on the front, but no model that is at least as accurate has a clearly "
+            "lower R."
+        )
+    apart = "No Pareto front is drawn. Do not compare these models: each is measured on its own questions."
     keys_kept = ("accuracy", *wording.LEAD, "accuracy_min", "accuracy_max")
     data = [row | {"on_front": row["model"] in front} for row in figure_rows(rows, keys_kept)]
     footnote = f"{material.ranked_on() or apart} {material.bias_note()} {caveats.table_grades(table)}"
@@ -140,7 +146,7 @@ def _name_points(
             line = Bbox(np.sort([dot, dot + offset], axis=0))
             faults = box.count_overlaps([*marks, *names, *leaders]) + led * line.count_overlaps(names)
             faults += 9 * (not (room.contains(*box.min) and room.contains(*box.max)))
-            # Without a leader, a name that stands near another dot could be read as that one's.
+            # Without a leader, a name that is near another dot could be read as that one's.
             faults += not led and box.padded(_NEAR / 2).count_overlaps(marks) > 1
             options.append((faults, led, side, offset, box, line))
             if not faults:

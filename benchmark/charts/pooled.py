@@ -50,7 +50,7 @@ def _label_footnote(material: ChartData, having: Container[str]) -> str:
 
 def _trust(material: ChartData, keys: Iterable[str]) -> str:
     if material.board.known_error is None and material.board.judge_kind != "human":
-        return "How well the judge finds each label and link is unmeasured."
+        return "Nobody has measured how well the judge finds each label and link."
     return wording.mark_note(material.table, keys)
 
 
@@ -64,7 +64,7 @@ def position(material: ChartData) -> Drawing | str:
     for place, label in enumerate(LABELS):
         base = tops[:, place] - profile[:, place]
         axes.stairs(tops[:, place], edges, baseline=base, fill=True, color=LABEL_COLOURS[label], lw=0)
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Position in the trace", ylabel="Text off the SEP")
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Position in the trace", ylabel="Text not on the SEP")
     axes.grid(axis="y")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
@@ -72,8 +72,8 @@ def position(material: ChartData) -> Drawing | str:
         handles=_label_key(material)[::-1], loc="center left", bbox_to_anchor=(1.02, 0.5), handlelength=1
     )
     caption = (
-        f"Each trace that has an SEP is cut into {STRETCHES} stretches of equal length. The height is the "
-        "share of a stretch's text that is off the SEP, by label."
+        f"Each trace that has an SEP is split into {STRETCHES} parts of equal length. The height is the "
+        "share of a part's text that is not on the SEP. The colours show the labels of that text."
     )
     rows = [
         {"from": start, "to": end, "traces": traces} | dict(zip(map(str, LABELS), shares, strict=True))
@@ -115,8 +115,8 @@ def labels(material: ChartData) -> Drawing | str:
         borderpad=0,
     )
     caption = (
-        "The mean share of a trace's nodes with each label, in per cent. Domains may differ in their models "
-        "as well as their questions."
+        "The bars show the mean share of a trace's nodes that has each label, in per cent. Two domains may "
+        "differ because they have different models, not only different questions."
     )
     rows = [
         {"domain": domain, "traces": traces} | dict(zip(map(str, LABELS), shares, strict=True))
@@ -134,7 +134,7 @@ def tokens_by_verdict(material: ChartData) -> Drawing | str:
     edges = np.geomspace(low, high, int(np.clip(1.5 * np.sqrt(len(decided)), 6, 32)) + 1)
     figure, (histogram, cumulative) = canvas(2.1, 2, top=0.3, gap=0.26)
     rows = []
-    for verdict, name, colour in (("correct", "Right", BLUE), ("incorrect", "Wrong", ORANGE)):
+    for verdict, name, colour in (("correct", "Correct", BLUE), ("incorrect", "Incorrect", ORANGE)):
         if own := [o for o in decided if o.verdict == verdict]:
             weights, tokens = question_weights(own), [max(o.get("tokens") or 0, 1) for o in own]
             shares = np.histogram(tokens, edges, weights=weights)[0] / weights.sum()
@@ -161,8 +161,8 @@ def tokens_by_verdict(material: ChartData) -> Drawing | str:
     histogram.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), handlelength=1, borderpad=0)
     undecided = len(material.raw) - len(decided)
     caption = (
-        "Each histogram sums to 100%, and dots mark the medians. A hard question can make a trace both long "
-        "and wrong, so this shows no cause."
+        "Each histogram sums to 100%, and the dots mark the medians. The chart does not show that length "
+        "causes mistakes, because a hard question can make a trace both long and incorrect."
     )
     left_out = f" Left out: {counted(undecided, 'undecided trace')}." if undecided else ""
     footnote = f"{material.pooled_over(decided)}{left_out} {caveats.token_note(material.board)}"
@@ -195,11 +195,12 @@ def degree(material: ChartData) -> Drawing | str:
         axes[0].legend(lines, names, ncols=len(groups), loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
     drawn = [o for o in drawn if (o.model_group or _NO_GROUP) in groups]
     caption = (
-        "Edges over nodes, with 95% intervals; a plain chain gives 1. Where a trace states no difficulty, it "
-        "is the share of models that fail the question, which needs two models."
+        "Average degree is the number of edges divided by the number of nodes. A simple chain has 1. The "
+        "vertical lines are 95% intervals. If a trace states no difficulty, the chart uses the share "
+        "of models that fail its question, which needs at least two models."
         + (" No trace states a model group, so all models share one line." if groups == [_NO_GROUP] else "")
     )
-    more = f" {len(graphs) - len(drawn):,} more are not drawn." if len(graphs) > len(drawn) else ""
+    more = f" {len(graphs) - len(drawn):,} more traces are not drawn." if len(graphs) > len(drawn) else ""
     footnote = f"{material.pooled_over(drawn)}{more} {_trust(material, ['average_degree'])}"
     return Drawing(figure, caption, rows, footnote)
 

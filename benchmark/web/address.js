@@ -1,4 +1,4 @@
-// The address holds the whole view, as #VIEW?NAME=VALUE, so any view can be linked to.
+// The address contains the whole view, as #VIEW?NAME=VALUE, so any view can be linked to.
 
 function readAddress() {
   const [, name, query] = location.hash.match(/^#?([^?]*)(.*)/s);

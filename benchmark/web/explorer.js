@@ -1,4 +1,4 @@
-// The list of traces. Only the rows in sight exist as elements, and text is loaded a chunk at a time.
+// The list of traces. Only the visible rows exist as elements, and text is loaded a chunk at a time.
 
 const ROW_HEIGHT = 68;
 const CHUNKS_KEPT = 8;
@@ -20,7 +20,7 @@ function loadPart(name) {
       arrivals.set(name, resolve);
       const script = html("script", { src: `traces/${name}.js`, charset: "utf-8", onload: () => script.remove(), onerror: () => {
         loaded.delete(name);
-        reject(new Error(`traces/${name}.js is missing. Keep the folder traces/ beside this page, or reload it if the report was written again.`));
+        reject(new Error(`traces/${name}.js is missing. Keep the folder traces/ next to this page. If the report was written again, reload the page.`));
       } });
       document.head.append(script);
     }));
@@ -70,7 +70,7 @@ class Explorer {
     this.open(row);
   }
 
-  // `entered` says that another view was in sight before.
+  // `entered` says that another view was shown before.
   follow(query, entered) {
     // A leaderboard links to one question's traces. That filter is shown only while it applies.
     const question = query.get("question");
@@ -87,7 +87,7 @@ class Explorer {
     const top = this.shown.indexOf(row) * ROW_HEIGHT;
     if (entered && savedScroll("list") !== undefined) this.list.scrollTop = savedScroll("list");
     else if (top < this.list.scrollTop - ROW_HEIGHT || top > this.list.scrollTop + this.list.clientHeight) this.list.scrollTop = top;
-    return this.open(row, id ? `This report has no trace ${id}.` : undefined, savedScroll("reader"));
+    return this.open(row, id ? `This page has no trace ${id}.` : undefined, savedScroll("reader"));
   }
 
   switched() {
@@ -120,7 +120,7 @@ class Explorer {
         "span",
         {},
         html("span", { class: row.verdict }, VERDICTS[row.verdict]),
-        row.trained && html("span", { class: "undecided" }, " · trained on"),
+        row.trained && html("span", { class: "undecided" }, " · used in training"),
         row.gold && (row.differs == null ? ` · ${this.judge.gold}` : ` · ${percent(row.differs)} differs`),
         row.cutOff && " · cut off",
         ` · ${counted(row.tokens, "token")}`,

@@ -1,11 +1,11 @@
-// The graph stands in the margin, each node level with its text. Edges that skip ahead arc to the
+// The graph is drawn in the margin, each node level with its text. Edges that skip ahead arc to the
 // left, and edges that look back arc to the right.
 
 const ROOT = -1;
 const RADIUS = 8.5;
 const EDGE_NAMES = { forward: "forward", shortcut: "shortcut", bypass: "bypass", backward: "backward", self_loop: "repeat" };
 
-// Colour stands for labels alone, so edges differ by their dashes.
+// Colour is used only for labels, so edges differ by their dashes.
 function edgeKey(both) {
   const entry = (kind, name) =>
     html("span", {}, svg("svg", { width: 28, height: 10 }, svg("path", { class: `edge ${kind}`, d: kind === "self_loop" ? "M14 2c14 -6 14 12 0 6" : "M0 5H28" })), name);
@@ -72,7 +72,7 @@ function drawStrip(reading, jump) {
     return svg(
       "g",
       { onclick: () => jump(node) },
-      svg("title", {}, node == null ? "In no node" : `${node}: ${label || "no label"}`),
+      svg("title", {}, node == null ? "Not in a node" : `${node}: ${label || "no label"}`),
       svg("rect", { ...place, y: 0, height: 14, fill: colourOf(label) }),
       onPath.has(node) && svg("rect", { ...place, y: 16, height: 4, fill: "currentColor" }),
     );

@@ -1,4 +1,4 @@
-// One trace: its text node by node, its graph, and the judge beside gold.
+// One trace: its text node by node, its graph, and two raters' annotations side by side.
 
 const SWITCH_DEFAULTS = { pathOnly: false, gold: true, differences: false, source: false };
 const switches = { ...SWITCH_DEFAULTS };
@@ -35,7 +35,7 @@ function passageText(parts, formulas) {
   }));
 }
 
-// Places count non-space characters, so two raters' spans can be lined up however they cut.
+// Places count non-space characters, so two raters' spans can be lined up however they split the text.
 function placedSpans(reading) {
   const onPath = new Set(reading.path || []);
   const links = Map.groupBy(reading.links, (link) => link[0]);
@@ -68,7 +68,7 @@ function nodeRow(span, reading, both, formulas, jump) {
   const tags = [
     span.node != null && html("span", { class: "number" }, String(span.node)),
     span.onPath && html("span", { class: "sep" }, reading.noSep ? "PATH" : "SEP"),
-    html("b", {}, span.label || (span.node == null ? "In no node" : "No label")),
+    html("b", {}, span.label || (span.node == null ? "Not in a node" : "No label")),
     span.sublabel && html("span", {}, span.sublabel),
     span.links.flatMap(([, kind, target, unmatched]) => [
       html("button", { onclick: () => jump(target === "question" ? ROOT : target) }, `${kind} ${target === "question" ? "the question" : target}`),
@@ -89,7 +89,7 @@ function readingBody(readings, names, formulas, jump) {
   const both = readings.length > 1;
   const blocks = sharedBlocks(readings.map(placedSpans));
   const differencesOnly = both && switches.differences;
-  const whySkipped = [switches.pathOnly && "off the path", differencesOnly && "with no difference"].filter(Boolean).join(" or ");
+  const whySkipped = [switches.pathOnly && "not on the path", differencesOnly && "with no difference"].filter(Boolean).join(" or ");
   const row = (content) => html("div", { class: "block" }, readings.map((_, side) => html("div", { class: "side", "data-side": side, "data-name": names[side] }, content(side))));
   const rows = [row((side) => [both && html("h3", {}, names[side]), html("div", { class: "node root", "data-node": ROOT, tabindex: -1 }, "The question")])];
   const skipped = readings.map(() => 0);
@@ -164,7 +164,7 @@ function showTrace(reader, row, chunk, judge, onSwitch) {
     html("span", { class: row.verdict }, VERDICTS[row.verdict], row.verdict === "undecided" && trace.judge.verdictReason && ` (${trace.judge.verdictReason})`),
     both && trace.gold.verdict !== row.verdict && html("span", { class: trace.gold.verdict }, `${judge.gold} says ${trace.gold.verdict}`),
     both && row.differs != null && html("span", {}, `label or path differs on ${percent(row.differs)} of the text`),
-    row.trained && html("span", { class: "undecided" }, "the judge was trained on this question, so it is not scored here"),
+    row.trained && html("span", { class: "undecided" }, "the judge was trained on this question, so no agreement figure counts this trace"),
     html("span", {}, counted(row.tokens, "token")),
     row.cutOff && html("span", { class: "incorrect" }, "cut off"),
     trace.summarised && html("span", { class: "undecided" }, "summarised by its provider"),
@@ -181,11 +181,11 @@ function showTrace(reader, row, chunk, judge, onSwitch) {
       "div",
       { class: "tools" },
       html("div", { class: "switches" }, [
-        toggle("pathOnly", trace.judge.noSep ? "Path alone" : "SEP alone"),
-        trace.gold && toggle("gold", `Beside ${judge.gold}`),
+        toggle("pathOnly", trace.judge.noSep ? "Path only" : "SEP only"),
+        trace.gold && toggle("gold", `Compare with ${judge.gold}`),
         both && toggle("differences", "Differences only"),
         toggle("source", "LaTeX source"),
-        trace.gold && html("a", { href: "#agreement" }, "Agreement over all traces"),
+        trace.gold && html("a", { href: "#agreement" }, "Overall agreement"),
       ]),
       html("div", { class: "overview" }, readings.map((reading, side) => [
         html("b", {}, side ? judge.gold : judge.name), drawStrip(reading, (node) => jump(side, node)), readingSummary(reading),
@@ -199,7 +199,7 @@ function showTrace(reader, row, chunk, judge, onSwitch) {
   reader.onscroll = () => markSight(reader);
 }
 
-// Frames, in each strip, the part of the trace that is on the screen.
+// Draws a frame on each strip around the part of the trace that is on the screen.
 function markSight(reader) {
   const top = reader.querySelector(".tools")?.getBoundingClientRect().bottom;
   const seen = [...reader.querySelectorAll("[data-span]")]

@@ -58,7 +58,7 @@ def test_the_page_marks_differences_draws_formulas_and_keeps_text_as_text(store,
     page.reload()
     assert len(marks(page, 0)) == 3
     expect(page.locator(".skipped").first).to_have_text("⋯ 1 node with no difference")
-    page.get_by_role("link", name="Agreement over all traces").click()
+    page.get_by_role("link", name="Overall agreement").click()
     expect(page.locator(".matrix")).to_be_visible()
 
 

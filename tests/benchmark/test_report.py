@@ -139,7 +139,7 @@ def test_a_trace_is_found_and_read_with_its_graph_formulas_and_sep(tab, report):
     assert text["y"] < dot["y"] < text["y"] + 14 and dot["x"] < text["x"]
     expect(nodes.locator("math msup").first).to_be_visible()
 
-    tab.get_by_label("SEP alone").check()
+    tab.get_by_label("SEP only").check()
     assert nodes.evaluate_all("all => all.map(node => Number(node.dataset.node))") == labels["path"]
     expect(tab.locator(".graph .edge")).to_have_count(len(labels["path"]))
     tab.get_by_label("LaTeX source").check()
@@ -168,7 +168,7 @@ def test_the_judge_stands_beside_gold_and_text_stays_text(tab, report):
     expect(tab.locator("#reader img, #reader .text [href]")).to_have_count(0)
     tab.get_by_label("LaTeX source").check()
     assert judge.locator(".text").all_text_contents() == STEPS
-    tab.get_by_label("Beside gold").uncheck()
+    tab.get_by_label("Compare with gold").uncheck()
     expect(gold).to_have_count(0)
     expect(tab.locator(".differs")).to_have_count(0)
 
@@ -190,7 +190,7 @@ def test_the_address_holds_the_whole_view(tab, report):
 
     tab.get_by_role("link", name="Traces").click()
     tab.get_by_label("Search").fill("divisors")
-    tab.get_by_label("SEP alone").check()
+    tab.get_by_label("SEP only").check()
     tab.get_by_label("LaTeX source").check()
     tab.locator(".item").last.click()
     tab.get_by_role("link", name="Models").click()
@@ -198,10 +198,10 @@ def test_the_address_holds_the_whole_view(tab, report):
     tab.get_by_role("link", name="Traces").click()
     elsewhere()
     expect(tab.get_by_label("Search")).to_have_value("divisors")
-    expect(tab.get_by_label("SEP alone")).to_be_checked()
+    expect(tab.get_by_label("SEP only")).to_be_checked()
     expect(tab.locator(".node:not(.root, .on-path), #reader math")).to_have_count(0)
     tab.goto(f"{report.as_uri()}#traces?kind=nonsense")
-    expect(tab.get_by_label("SEP alone")).not_to_be_checked()
+    expect(tab.get_by_label("SEP only")).not_to_be_checked()
     expect(tab.locator("#found")).to_have_text("29 of 29 traces")
 
 
@@ -254,7 +254,9 @@ def test_traces_sort_by_disagreement_and_those_trained_on_are_marked(tab, store,
     fill(store, [(trace, seen.replace(judging=seen.judging.replace(seen_in_training=True))), *pairs[1:]])
     store.add_annotations([person.replace(annotator="annotator-a", tier=None) for person in people])
     tab.goto(f"{build_report(store).path.as_uri()}#traces?order=differs")
-    expect(tab.locator(".item")).to_contain_text(["20% differs", "10% differs", "trained on · 0% differs"])
+    expect(tab.locator(".item")).to_contain_text(
+        ["20% differs", "10% differs", "used in training · 0% differs"]
+    )
     tab.get_by_label("Kind of trace").select_option("unseen")
     expect(tab.locator("#found")).to_have_text("2 of 3 traces")
 
@@ -279,7 +281,7 @@ def test_the_agreement_and_the_explorer_link_to_each_other(tab, report):
     tab.get_by_role("link", name="The agreement of example-labels with gold").click()
     tab.get_by_role("link", name="odd #?&/id").click()
     expect(tab.locator(".facts")).to_contain_text("odd #?&/id")
-    tab.get_by_role("link", name="Agreement over all traces").click()
+    tab.get_by_role("link", name="Overall agreement").click()
     tab.reload()
     expect(tab.locator("h2:visible")).to_have_text("example-labels against gold")
 
@@ -345,7 +347,7 @@ def test_the_page_alone_has_its_tables_and_says_what_is_missing(page, report, tm
     page.goto(shutil.copyfile(report, tmp_path / "alone.html").as_uri())
     expect(page.locator("td[data-key=r]").first).to_contain_text("0.20")
     page.get_by_role("link", name="Traces").click()
-    expect(page.locator("#reader")).to_contain_text("Keep the folder traces/ beside this page")
+    expect(page.locator("#reader")).to_contain_text("Keep the folder traces/ next to this page")
 
 
 def test_one_file_holds_everything_and_lists_only_the_rows_in_sight(tab, cli, store, tmp_path, no_charts):
@@ -404,5 +406,5 @@ def test_a_folder_with_other_files_is_left_alone(cli, store, tmp_path):
     (tmp_path / "paper").mkdir()
     (tmp_path / "paper" / "index.html").write_text("mine")
     result = cli("report", "-o", tmp_path / "paper")
-    assert result.code == 2 and "holds other files" in result.err
+    assert result.code == 2 and "contains other files" in result.err
     assert [path.read_text() for path in (tmp_path / "paper").iterdir()] == ["mine"]

@@ -44,7 +44,7 @@ def test_a_file_in_the_way_stops_the_report_before_it_replaces_anything(store, f
     add(folder, "tables/judges.md")
     store.add_annotations([judged("m", 1, 0.4, by="silver")[1]])
     before = (folder / "index.html").read_bytes()
-    with pytest.raises(InputError, match=r"judges\.md, and cotgold did not write"):
+    with pytest.raises(InputError, match=r"judges\.md, but a file that cotgold did not write"):
         build_report(store, "judge", gold="silver")
     assert (folder / "tables/judges.md").read_text() == "mine"
     assert (folder / "index.html").read_bytes() == before
