@@ -56,7 +56,7 @@ def measure_error(
 def between_models(errors: Sequence[Sequence[Sequence[float]]]) -> float:
     """The 95th percentile of how far the biases of two new models on one domain lie apart.
 
-    `errors` holds, for each domain and each of its models, the error on each question family. In this
+    `errors` has, for each domain and each of its models, the error on each question family. In this
     random-effects model, a model's bias is its domain's plus a normal term with deviation tau. A point
     estimate of tau is often 0 on little data, which would make every rank firm. So the result is averaged
     over tau's posterior, from a flat prior up to the deviation of all errors (Gelman, 2006).

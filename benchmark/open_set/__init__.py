@@ -1,1 +1,1 @@
-"""The open set: where its traces lie, their silver labels, and the benchmark that rests on them."""
+"""The open set: where its traces are stored, their silver labels, and the benchmark that uses them."""
