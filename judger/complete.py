@@ -50,7 +50,9 @@ class NamedJudge:
         if faults := find_faults(annotation, trace.reasoning):
             raise JudgeFailure("validity", str(faults[0]))
         if annotation.trace_id != trace.id:
-            raise JudgeFailure("validity", f"the judge annotated {annotation.trace_id!r} in its place")
+            raise JudgeFailure(
+                "validity", f"the judge returned the annotation of another trace, {annotation.trace_id!r}"
+            )
         # A judge that wraps another returns the other's record, and is itself the author.
         judging = (annotation.judging or Judging(judge=self.info)).replace(judge=self.info)
         if judging.usage.seconds is None:

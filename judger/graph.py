@@ -30,8 +30,8 @@ def build_edges(annotation: Annotation) -> list[Edge]:
     """Every edge, sorted. Self-loops may repeat; other edges are unique by ends and kind."""
     if not has_graph(annotation):
         raise InputError(
-            f"{annotation.annotator}'s annotation of {annotation.trace_id} has no graph: "
-            "that needs the guide's own labels, with boundaries and links."
+            f"{annotation.annotator}'s annotation of {annotation.trace_id} has no graph. A graph needs "
+            "boundaries, links and the labels of the labelling guide."
         )
     isolated = isolated_nodes(annotation)
     chain = [ROOT, *(i for i in range(len(annotation.nodes)) if i not in isolated)]

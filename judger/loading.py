@@ -42,7 +42,10 @@ def load_judge(
     spec = str(spec) if isinstance(spec, Path) else spec
     if not isinstance(spec, str) or spec.startswith(python_judge.PREFIX):
         if sep_mode or max_cost is not None:
-            raise InputError("A judge of your own sets its SEP mode and its budget itself. Leave them out.")
+            raise InputError(
+                "A judge of your own sets its SEP mode and its budget itself. Remove --sep-mode and "
+                "--max-cost."
+            )
         judge = python_judge.own_judge(spec)
         return judge if isinstance(judge, NamedJudge) else NamedJudge(judge, judge.info.model)
     if is_llm(spec):
@@ -93,9 +96,9 @@ def load_llm_judge(
     from judger.llm.versions import prompts_in_use
 
     if not is_llm(spec):
-        raise InputError(f"{spec!r} is no LLM judge. Give --judge openai:MODEL, or a TOML file.")
+        raise InputError(f"{spec!r} is not an LLM judge. Give --judge openai:MODEL, or a TOML file.")
     if max_cost is not None and not 0 <= max_cost < math.inf:
-        raise InputError(f"--max-cost {max_cost} is no amount. Give a number such as 2.50.")
+        raise InputError(f"--max-cost {max_cost} is not a valid amount. Give a number such as 2.50.")
     if not spec.startswith(_OPENAI):
         settings = read_settings(Path(spec).expanduser())
     elif model := spec.removeprefix(_OPENAI).strip():
@@ -130,6 +133,9 @@ def _hint(spec: str, corpus: WritableCorpus | None) -> str:
         return f"Name the file in that folder: {Path(spec) / 'judge.toml'}."
     for rater in corpus.raters() if corpus else ():
         if rater.name == spec and rater.judge and rater.judge.backend == "openai":
-            return f"That name holds an LLM's work: give its TOML file, or openai:{rater.judge.model}."
+            return (
+                "That is the name of an LLM judge's stored annotations. Give that judge's TOML file, or "
+                f"openai:{rater.judge.model}."
+            )
     trained = "a name from `cotgold train`" if corpus else "a trained judge's .npz file"
     return f"Give {LOCAL}, {trained}, openai:MODEL, a TOML file or python:MODULE:OBJECT."

@@ -16,7 +16,7 @@ def own_judge(given: str | Judge) -> Judge:
     judge = _imported(given) if isinstance(given, str) else given
     if not isinstance(judge, Judge) or isinstance(judge, type) or not isinstance(judge.info, JudgeInfo):
         raise InputError(
-            f"{given} is no judge. Give an object with `annotate(trace)`, and a JudgeInfo as `info`."
+            f"{given} is not a judge. Give an object with `annotate(trace)`, and a JudgeInfo as `info`."
         )
     return judge
 
@@ -43,6 +43,7 @@ def _imported(spec: str) -> object:
     except Exception as error:
         raise InputError(
             f"Cannot load {spec} ({type(error).__name__}: {error}). The module must be installed or in the "
-            "current folder, and the object must be a judge, or make one from no arguments."
+            "current folder. The object must be a judge, or a class or function that makes one without "
+            "arguments."
         ) from error
     return found

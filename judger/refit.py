@@ -94,7 +94,8 @@ def _survey(
 ) -> list[_Labelled]:
     if source != GOLD and (judge := corpus.rater(source).judge) and judge.backend == "local":
         raise InputError(
-            f"{source!r} is an embedded judge, which has nothing to teach. Give gold or an LLM judge."
+            f"{source!r} is an embedded judge, and training on its labels would not improve the judge. "
+            "Train on gold or on an LLM judge's labels."
         )
     families, found = corpus.families(), []
     for (trace, annotation), split in usable:
@@ -120,8 +121,9 @@ def _divide(
     learn = [trace for trace in labelled if not trace.in_test]
     if not learn:
         raise InputError(
-            f"All {len(labelled):,} traces of {source!r} are in the test split, which is never learnt from. "
-            "Label traces of other questions; `cotgold families --all` lists each question's split."
+            f"All {len(labelled):,} traces of {source!r} are in the test split, which is never used for "
+            "training. Label traces of other questions; `cotgold families --all` lists each question's "
+            "split."
         )
     seen = {trace.family for trace in labelled if trace.seen}
     held = [trace for trace in labelled if trace.in_test and trace.family not in seen]

@@ -48,7 +48,7 @@ def paying_threads(
         stop()
         if waiting := wait(running, timeout=0.1).not_done:
             calls = counted(len(waiting), "call")
-            log.warning("Waiting for %s in flight, to keep what is paid for. Ctrl-C stops at once.", calls)
+            log.warning("Waiting for %s to finish, to save the paid replies. Ctrl-C stops at once.", calls)
             wait(waiting)
         raise
     finally:

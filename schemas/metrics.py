@@ -11,7 +11,7 @@ ROOT = -1
 
 # Two values of `no_sep_reason`, for traces that would look lean if they were simply left out.
 UNRELATED = "the reasoning supports nothing in the answer"
-UNCUT = "most of the reasoning is not cut into steps, so R is withheld"
+UNCUT = "most of the reasoning is not split into steps, so R is not reported"
 
 EdgeKind = Literal["forward", "backward", "shortcut", "self_loop", "bypass"]
 

@@ -81,11 +81,11 @@ LABELS: dict[str, LabelFacts] = {
         "Exploration", "#b07aa1", "turns to another approach or reading", (LinkKind.BRANCHES,)
     ),
     Label.REPETITION: LabelFacts(
-        "Repetition", "#9c755f", "says again what was said, with nothing new", (LinkKind.REPEATS,)
+        "Repetition", "#9c755f", "repeats something said earlier, and adds nothing new", (LinkKind.REPEATS,)
     ),
-    Label.IRRELEVANT: LabelFacts("Irrelevant", "#8c8c8c", "bears on nothing"),
+    Label.IRRELEVANT: LabelFacts("Irrelevant", "#8c8c8c", "has nothing to do with the solution"),
     Label.SUMMARY: LabelFacts("Summary", "#17becf", "gathers earlier results"),
-    Label.FINAL_ANSWER: LabelFacts("Final", "#c9a800", "commits to an answer"),
+    Label.FINAL_ANSWER: LabelFacts("Final", "#c9a800", "states an answer as final"),
 }
 LINK_KINDS_OF = {label: facts.link_kinds for label, facts in LABELS.items() if facts.link_kinds}
 LABEL_COLOURS = {label: facts.colour for label, facts in LABELS.items()}

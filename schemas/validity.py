@@ -62,20 +62,20 @@ def _span(annotation: Annotation, index: int) -> tuple[int, int]:
 
 def _span_faults(annotation: Annotation, reasoning: str) -> Iterator[Fault]:
     if not annotation.nodes and "boundaries" in annotation.layers:
-        yield Fault("nodes", "there are none; cut the reasoning into at least one node")
+        yield Fault("nodes", "there are none; split the reasoning into at least one node")
     reach, holder = 0, 0
     for i, node in enumerate(annotation.nodes):
         if not 0 <= node.start < node.end <= len(reasoning):
             yield Fault(
                 f"nodes.{i}",
-                f"{node.start}-{node.end} is no span of the reasoning's {len(reasoning)} characters; "
-                "count code points, with the end exclusive",
+                f"{node.start}-{node.end} is not a valid span of the reasoning's {len(reasoning)} "
+                "characters; count code points, with the end exclusive",
             )
             continue
         if node.start < reach:
             yield Fault(
                 f"nodes.{i}",
-                f"overlaps node {holder} or stands before it; keep nodes apart and in order",
+                f"overlaps node {holder} or comes before it; list the nodes in order, without overlaps",
                 (node.start, min(reach, node.end)),
             )
         if node.end > reach:
@@ -94,7 +94,7 @@ def find_index_faults(annotation: Annotation) -> Iterator[Fault]:
         if index not in known:
             yield Fault("path", f"there is no node {index}; {remedy}")
     if any(a >= b for a, b in pairwise(annotation.path)):
-        yield Fault("path", "is out of order or repeats a node; list each index once, rising")
+        yield Fault("path", "is out of order or repeats a node; list each index once, in ascending order")
 
 
 def _gaps(annotation: Annotation, reasoning: str) -> Iterator[Fault]:
@@ -102,16 +102,16 @@ def _gaps(annotation: Annotation, reasoning: str) -> Iterator[Fault]:
     starts = [*(node.start for node in annotation.nodes), len(reasoning)]
     for start, end in zip(ends, starts, strict=True):
         if reasoning[start:end].strip():
-            yield Fault("nodes", f"characters {start}-{end} are in no node; cover them", (start, end))
+            yield Fault("nodes", f"characters {start}-{end} are in no node; add them to a node", (start, end))
 
 
 def _label_faults(annotation: Annotation) -> Iterator[Fault]:
     for i, node in enumerate(annotation.nodes):
         if "labels" in annotation.layers and node.label not in _LABELS:
-            message = f"{node.label!r} is no label; use one of {', '.join(Label)}, or name a scheme"
+            message = f"{node.label!r} is not a known label; use one of {', '.join(Label)}, or name a scheme"
             yield Fault(f"nodes.{i}.label", message, _span(annotation, i))
         if "sublabels" in annotation.layers and node.sublabel and node.sublabel not in _SUBLABELS:
-            message = f"{node.sublabel!r} is no sub-label; use one of {', '.join(Sublabel)}"
+            message = f"{node.sublabel!r} is not a known sub-label; use one of {', '.join(Sublabel)}"
             yield Fault(f"nodes.{i}.sublabel", message, _span(annotation, i))
 
 
@@ -119,7 +119,7 @@ def _link_faults(annotation: Annotation) -> Iterator[Fault]:
     for i, link in enumerate(annotation.links):
         span = _span(annotation, link.source)
         if link.kind not in _LINK_KINDS:
-            message = f"{link.kind!r} is no kind of link; use one of {', '.join(LinkKind)}"
+            message = f"{link.kind!r} is not a known kind of link; use one of {', '.join(LinkKind)}"
             yield Fault(f"links.{i}.kind", message, span)
         if link.target != "question" and link.target >= link.source:
             yield Fault(f"links.{i}", "does not point backwards; link to an earlier node", span)
@@ -135,7 +135,12 @@ def _unfinished(annotation: Annotation) -> Iterator[Fault]:
     if not {"boundaries", "labels", "links"} & set(annotation.layers):
         for i, node in enumerate(annotation.nodes):
             if not node.answer and i not in annotation.path:
-                yield Fault(f"nodes.{i}", "has no verdict and is off the path; mark it", _span(annotation, i))
+                yield Fault(
+                    f"nodes.{i}",
+                    "has no verdict and is not on the path; give it a verdict, add it to the path, or "
+                    "remove it",
+                    _span(annotation, i),
+                )
 
 
 def _path_faults(annotation: Annotation) -> Iterator[Fault]:
@@ -147,10 +152,10 @@ def _path_faults(annotation: Annotation) -> Iterator[Fault]:
     span = _span(annotation, annotation.path[-1])
     answer = annotation.nodes[annotation.path[-1]].answer
     if end is None:
-        yield Fault("path_ends_at", "the path ends nowhere; end it at an answer node or the reply", span)
+        yield Fault("path_ends_at", "is not set; end the path at an answer node or the reply", span)
     elif end == "correct_answer" and answer != "correct":
-        yield Fault("path_ends_at", "the last node is no correct answer node; end the path at one", span)
+        yield Fault("path_ends_at", "the last node is not a correct answer node; end the path at one", span)
     elif end == "own_answer" and answer is None:
-        yield Fault("path_ends_at", "the last node is no answer node; end the path at one", span)
+        yield Fault("path_ends_at", "the last node is not an answer node; end the path at one", span)
     elif end == "own_answer" and answer == "correct":
         yield Fault("path_ends_at", "the last node is a correct answer node; use correct_answer", span)

@@ -22,13 +22,14 @@ from schemas.wording import counted
 COMPLETIONS = "collected-replies"
 
 _SET_ASIDE = "-set-aside"
-_USE_REPLY = "add --use-reply to store each such reply as its own reasoning"
+_USE_REPLY = "add --use-reply, which stores the text of such a reply as the reasoning"
 _NO_REASONING = {
-    "withheld": "The provider hides this model's reasoning, as OpenAI's chat completions do. Use a model "
-    "or a provider that returns it, or a summary of it.",
-    "cut off": "They stop at the token limit before any marker of reasoning. Raise --max-tokens.",
-    "empty": "They are empty. Check the model and the server's chat template.",
-    "plain": "Switch thinking on, with --reasoning-effort or with --extra-body "
+    "hidden by the provider": "The provider hides this model's reasoning, as OpenAI's chat completions "
+    "do. Use a model or a provider that returns it, or a summary of it.",
+    "cut off": "The replies reached the token limit before any reasoning marker (such as </think>). Raise "
+    "--max-tokens.",
+    "empty": "The replies are empty. Check the model and the server's chat template.",
+    "answer only": "Switch thinking on, with --reasoning-effort or with --extra-body "
     """'{"chat_template_kwargs": {"enable_thinking": true}}', and start vLLM or SGLang with the model's """
     f"--reasoning-parser. If the model does not think, or only sometimes, {_USE_REPLY}.",
 }
@@ -168,7 +169,7 @@ class Collection:
         if kinds and not self._ids and write:
             raise InputError(
                 f"{self._sampling.model} returned no reasoning in "
-                f"{counted(kinds.total(), 'reply', 'replies')}, so nothing more is asked. " + self.remedy
+                f"{counted(kinds.total(), 'reply', 'replies')}, so no more requests are sent. {self.remedy}"
             )
         run = self.run
         run.without_reasoning = kinds.total()
@@ -188,16 +189,16 @@ class Collection:
         held, own = trace.metadata.get(COLLECTED_WITH), self._sampling.recorded()
         if held == own:
             return
-        lead, remedy = f"The name {self.run.name!r} holds traces", "Choose another --name for this run"
+        lead, remedy = f"The name {self.run.name!r} already has traces", "Choose another --name for this run"
         if not isinstance(held, dict):
-            raise InputError(f"{lead} that were imported, with settings that are not known. {remedy}.")
+            raise InputError(f"{lead} that were imported, so their settings are not known. {remedy}.")
         changes = (
             f"{flag_of(key)} was {_spelt(held.get(key))} and is now {_spelt(own.get(key))}"
             for key in held | own
             if held.get(key) != own.get(key)
         )
         raise InputError(
-            f"{lead} with other settings ({'; '.join(changes)}). {remedy}, or give the old ones."
+            f"{lead} with other settings ({'; '.join(changes)}). {remedy}, or give the old settings."
         )
 
     def _note(self, trace: Trace) -> None:
@@ -233,9 +234,9 @@ class Collection:
         self.run.already += len(held)
         if refusals:
             self.run.warnings.append(
-                f"The {refusals[0]} has changed for {counted(len(refusals), 'trace')} with labels, which "
-                "keep the old one. To correct it, export the traces, edit them, and import them into a new "
-                "workspace."
+                f"The {refusals[0]} has changed for {counted(len(refusals), 'trace')} with labels. A "
+                "labelled trace keeps the old value. To correct it, export the traces, edit them, and "
+                "import them into a new workspace."
             )
 
     def _kept(self, sample: SampleRequest) -> Completion | None:
@@ -253,9 +254,9 @@ class Collection:
                 if found:
                     yield sample, self._trace(sample, completion, found)
             except FieldFault as fault:
-                self.fail(sample, f"the reply is kept, and cannot be read: {fault.message}")
+                self.fail(sample, f"the reply is saved, but cannot be read: {fault.message}")
             except ValidationError as error:
-                self.fail(sample, f"the reply is kept, and its {' '.join(field_faults(error)[0])}")
+                self.fail(sample, f"the reply is saved, but its {' '.join(field_faults(error)[0])}")
 
     def _with_reasoning(self, sample: SampleRequest, reply: ReadReply, last: bool) -> ReadReply | None:
         fields, text = reply.fields, reply.fields["response"]
@@ -266,7 +267,7 @@ class Collection:
         # leave out the model's longest failures.
         unmarked = cut_off and not reply.marked
         if reply.withheld or not text.strip():
-            kind = "withheld" if reply.withheld else "cut off" if cut_off else "empty"
+            kind = "hidden by the provider" if reply.withheld else "cut off" if cut_off else "empty"
         elif unmarked and self._reasons:
             return ReadReply(fields | {"reasoning": text, "response": ""}, reply.metadata, False, False)
         elif unmarked and not last:
@@ -276,7 +277,7 @@ class Collection:
             metadata = reply.metadata | {"reasoning_is_reply": True}
             return ReadReply(fields | {"reasoning": text}, metadata, False, False)
         else:
-            kind = "cut off" if unmarked else "plain"
+            kind = "cut off" if unmarked else "answer only"
         self._without.append((sample, kind))
         self._new_gaps[sample.trace_id] = MissingTrace(sample.name, replied=True)
         return None
@@ -299,15 +300,17 @@ class Collection:
         run = self.run
         if without:
             kinds = ", ".join(f"{count:,} {kind}" for kind, count in without.most_common())
-            remedy = f" If the model skips thinking at times, {_USE_REPLY}." if without["plain"] else ""
+            remedy = (
+                f" If the model sometimes skips thinking, {_USE_REPLY}." if without["answer only"] else ""
+            )
             yield (
                 f"No figure will count the {counted(without.total(), 'reply', 'replies')} without reasoning "
-                f"({kinds}), so accuracy and length are those of the others.{remedy}"
+                f"({kinds}). Accuracy and length are based on the other replies only.{remedy}"
             )
         if run.cut_off:
             yield (
-                f"The token limit cut off {counted(run.cut_off, 'trace')}. For a higher --max-tokens, "
-                "collect under another --name."
+                f"The token limit cut off {counted(run.cut_off, 'trace')}. To use a higher --max-tokens, "
+                "collect again under another --name."
             )
         if run.summarised:
             yield (
@@ -316,18 +319,18 @@ class Collection:
             )
         if self._only_reply:
             yield (
-                f"The reply stands in for the reasoning in {counted(self._only_reply, 'trace')}, where the "
-                "model gave none. If it should have thought, check the server."
+                f"The reply is used as the reasoning in {counted(self._only_reply, 'trace')}, because the "
+                "model gave no reasoning. If the model should think, check the server's settings."
             )
         if self._no_reply:
             yield (
                 f"There is no reply after the reasoning in {counted(self._no_reply, 'finished trace')}. "
-                "Check that the server's reasoning parser is the model's own."
+                "Check that the server uses the right reasoning parser for this model."
             )
         if len(self._served_by) > 1:
             yield (
-                f"The traces of {run.name!r} came from several models, as the endpoint names them: "
-                f"{', '.join(sorted(self._served_by))}. Each trace has its own in `served_by`."
+                f"The endpoint reported several models for the traces of {run.name!r}: "
+                f"{', '.join(sorted(self._served_by))}. The field `served_by` of each trace names its model."
             )
 
 

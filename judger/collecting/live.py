@@ -93,7 +93,7 @@ class LiveRun:
             self._bare_places.add(place)
             if _in_a_row(self._bare_places, place):
                 self._stop = self._stop or InputError(
-                    f"{IN_A_ROW} replies in a row had no reasoning, so nothing more is asked. "
+                    f"{IN_A_ROW} replies in a row had no reasoning, so no more requests are sent. "
                     + self._collection.remedy
                 )
 
@@ -108,8 +108,8 @@ class LiveRun:
     def _too_many_failures(self, which: str) -> ServiceError:
         last = self._collection.run.failures[-1]
         return ServiceError(
-            f"{which} failed, so the run stopped. One was for {last.question_id}: {last.reason.rstrip('.')}. "
-            "Fix that and run the command again; replies so far are kept."
+            f"{which} failed, so the run stopped. The request for {last.question_id} failed with: "
+            f"{last.reason.rstrip('.')}. Fix that and run the command again; replies so far are kept."
         )
 
 

@@ -71,11 +71,11 @@ class CollectOptions:
             raise InputError(f"Traces cannot be stored under {self.name[:60]!r}. Choose another --name.")
         if (self.batch_in or self.batch_out) and (self.dry_run or self.max_cost is not None):
             raise InputError(
-                "Batch files go with neither --dry-run nor --max-cost. Run --dry-run alone for the cost, "
-                "and bound it with --limit."
+                "Batch files cannot be used with --dry-run or --max-cost. Run --dry-run alone to see the "
+                "cost, and use --limit to lower it."
             )
         if self.max_cost is not None and not 0 <= self.max_cost < math.inf:
-            raise InputError(f"--max-cost {self.max_cost} is no amount. Give a number such as 2.50.")
+            raise InputError(f"--max-cost {self.max_cost} is not a valid amount. Give a number such as 2.50.")
         if self.max_cost is not None and not self.settings.prices:
             raise InputError("--max-cost needs the model's prices. Add --input-price and --output-price.")
         check_batch_out(self.batch_out, self.batch_in)
@@ -135,11 +135,11 @@ def _warn_before_paying(
     warnings += found.warnings
     if own := sum("system" in sample.question.metadata for sample in samples if sample.number == 1):
         warnings.append(
-            f"The source's system prompt is sent with {counted(own, 'question')}. --system replaces it, and "
-            "an empty one sends none."
+            f"The source's system prompt is sent with {counted(own, 'question')}. To replace it, give "
+            "--system. An empty --system sends no system prompt."
         )
     if options.samples > 1 and options.sampling.temperature == 0:
-        warnings.append("At --temperature 0 the samples of a question will be much the same.")
+        warnings.append("At --temperature 0 the samples of a question will be almost identical.")
     for warning in warnings:
         log.warning("%s", warning)
 
@@ -150,7 +150,7 @@ def _estimate(
     if lengths:
         length, basis = fmean(lengths), f"the mean of the {counted(len(lengths), 'trace')} so far"
     elif limit := options.sampling.max_tokens:
-        length, basis = limit, "the token limit, so this is the most"
+        length, basis = limit, "the token limit, so this is an upper bound"
     else:
         length, basis = 0, "not known, so replies are left out"
     prompt, completion = sum(sample.call().tokens for sample in missing), round(length * len(missing))
@@ -190,8 +190,9 @@ def _take_batches(
         raise ServiceError(f"The batch answered no request: {intake.fatal} Then write the requests again.")
     if others := len(answered - wanted.keys()):
         stray = (
-            f"This command makes no request for {counted(others, 'reply', 'replies')} of the batch. They are "
-            "kept: give the questions and the options that went with --batch-out."
+            f"The batch has {counted(others, 'reply', 'replies')} to requests that this command does not "
+            "make. They are saved. To use them, give the same questions and options as you did with "
+            "--batch-out."
         )
         if others == len(answered):
             raise InputError(stray)

@@ -81,13 +81,13 @@ class QuestionSet:
         if doubtful:
             self.warnings.append(
                 f"The records of {counted(len(doubtful), 'question id')}, such as {brief(doubtful[0], 80)}, "
-                "differ in the prompt or the reference, and only the commonest version is asked. If they "
-                "are different questions, give each its own question_id."
+                "differ in the prompt or the reference. Only the most common version is asked. If they are "
+                "different questions, give each its own question_id."
             )
         if unchecked := sum(not question.checkable for question in chosen):
             self.warnings.append(
                 f"There is no reference for {counted(unchecked, 'question')}, so answers cannot be checked. "
-                "If a column holds one, name it with --map reference=COLUMN."
+                "If a column contains the reference, name it with --map reference=COLUMN."
             )
         return chosen
 
@@ -112,6 +112,6 @@ def other_references(corpus: Corpus, questions: Sequence[SourceQuestion], name: 
     example, model = min(differing.items())
     return [
         f"Other models' traces have another reference for {counted(len(differing), 'question id')}, such as "
-        f"{brief(example, 80)} in {model}, so their accuracy is not comparable. Correct one side, or give "
-        "different questions different ids."
+        f"{brief(example, 80)} in {model}, so their accuracy is not comparable. Correct the wrong "
+        "reference, or give different questions different ids."
     ]

@@ -71,7 +71,7 @@ class Sampling(Record):
         if not isinstance(extra, dict):
             raise ValueError("""must be a JSON object, such as '{"top_k": 20}'""")
         if "stream" in extra:
-            raise ValueError("cannot set stream, since replies are read whole")
+            raise ValueError("cannot set stream, because cotgold reads only complete replies")
         if taken := sorted(_OWN_FLAGS.keys() & extra.keys()):
             raise ValueError(f"cannot set {taken[0]}; use {flag_of(_OWN_FLAGS[taken[0]])}")
         return extra

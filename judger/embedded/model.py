@@ -81,7 +81,7 @@ def from_bytes(content: bytes, name: str) -> Model:
         networks = {part: _network(arrays, part) for part in NETWORKS}
         return Model(networks, arrays["calibration"], arrays["questions"])
     except (ValueError, KeyError, TypeError, OSError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{name} is damaged, or holds no judge's weights. {remedy}") from error
+        raise InputError(f"{name} is damaged, or does not contain a judge's weights. {remedy}") from error
 
 
 def _network(arrays: dict[str, NDArray[Any]], name: str) -> Network:

@@ -38,7 +38,7 @@ def read_reply_line(
         raise InputError("has no custom_id; name the output file of a batch")
     call_id = line["custom_id"]
     if not (isinstance(call_id, str) and ids.fullmatch(call_id)):
-        raise InputError("custom_id is none that --batch-out writes; name the output of that batch")
+        raise InputError("custom_id was not written by --batch-out; name the output file of a cotgold batch")
     response, error = line.get("response"), line.get("error")
     if not isinstance(response, dict) and not error:
         what = "is a request" if "body" in line else "has no response"

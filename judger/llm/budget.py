@@ -17,8 +17,8 @@ class Budget:
         """With `most_tokens`, a call in flight holds the cost of a reply of that length."""
         if limit is not None and prices is None:
             raise InputError(
-                "--max-cost needs the model's prices. Write a judge's file with `cotgold prompts FOLDER "
-                "--model MODEL`, fill in its [prices], and name it with --judge."
+                "--max-cost needs the model's prices. Write a judge's TOML file with `cotgold prompts "
+                "FOLDER --model MODEL`, fill in its [prices], and name it with --judge."
             )
         self.limit = limit
         self.spent = Usage()

@@ -161,7 +161,9 @@ def read_response(
     if finish in _BROKEN_OFF:
         return _with_usage(Trouble("again", f"the reply broke off ({finish})"), body)
     if not isinstance(message, dict):
-        return _with_usage(Trouble("again", "the answer is no chat completion", "Check the base URL."), body)
+        return _with_usage(
+            Trouble("again", "the server's response is not a chat completion", "Check the base URL."), body
+        )
     text = _content(message)
     counts = _counts(dig(body, "usage"), prompt_tokens, text)
     model = str(body.get("model") or "").replace("\\", "/").rpartition("/")[2]  # llama.cpp gives a path.
@@ -194,8 +196,8 @@ def unless_shorter(retry: Reply, first: Reply) -> Reply:
 
 def _truncated(reply: Reply, prompt: str) -> Reply:
     reason = (
-        f"the server read only {reply.prompt_tokens:,} tokens of {prompt}; {_SHORTER} "
-        "(if it only counts that way, set detect_truncation = false)"
+        f"the server read only {reply.prompt_tokens:,} tokens of {prompt}; {_SHORTER} (if the server reads "
+        "the full prompt and only reports a low count, set detect_truncation = false)"
     )
     return reply.replace(outcome="refused", text=reason)
 
@@ -233,7 +235,7 @@ def _read_error(status: int, error: Any, remedies: Remedies) -> Reply | Trouble:
         wait = float(asked[1]) / (1000 if asked[2].lower() == "ms" else 1) if asked else None
         return Trouble("again", message, "Lower --workers, or have the limit raised.", status, wait)
     if status == 402 or _NO_QUOTA.search(signs):
-        return Trouble("stop", message, "The quota is spent: add credit.", status)
+        return Trouble("stop", message, "The quota is used up: add credit.", status)
     if status >= 500:
         return Trouble("again", message, status=status)
     if _FILTERED.search(signs):

@@ -64,7 +64,9 @@ class Endpoint:
 
     def __reduce__(self) -> tuple[type["Endpoint"], tuple[Settings]]:
         if self.budget.limit is not None:
-            raise InputError("A budget is kept in one process, so --max-cost cannot go with --scheduler.")
+            raise InputError(
+                "--max-cost cannot be used with --scheduler, because the cost is counted in one process."
+            )
         return Endpoint, (self.settings.replace(base_url=self._url),)
 
     def stop(self, reason: CotgoldError) -> CotgoldError:
@@ -190,7 +192,9 @@ class Endpoint:
             local = "" if variable != KEY_VARIABLE else ", or OPENAI_BASE_URL to a server that needs none"
             raise self.stop(InputError(f"{self._address} needs a key. Set {variable}{local}."))
         if not (key.isascii() and key.isprintable()):
-            raise self.stop(InputError(f"{variable} holds a character that no key has. Set it again."))
+            raise self.stop(
+                InputError(f"{variable} contains a character that is not allowed in a key. Set it again.")
+            )
         return key
 
     def _without_key(self, text: str, shortest: int) -> str:
@@ -201,7 +205,9 @@ class Endpoint:
 
     def _back_off(self, trouble: Trouble, tries: int, retry_after: float | None) -> None:
         if retry_after is not None and retry_after > _LONGEST_RETRY_AFTER:
-            raise self._give_up(trouble.message, f"It asks for a wait of {retry_after / 3600:.1f} hours.")
+            raise self._give_up(
+                trouble.message, f"The server asks for a wait of {retry_after / 3600:.1f} hours."
+            )
         seconds = max(retry_after or 0, _backed_off(tries))
         with self._lock:
             until = time.monotonic() + seconds
@@ -270,7 +276,9 @@ def _shown(url: str) -> str:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-    raise InputError("base_url or OPENAI_BASE_URL is no address. Write it like http://127.0.0.1:8000/v1.")
+    raise InputError(
+        "base_url or OPENAI_BASE_URL is not a valid address. Write it like http://127.0.0.1:8000/v1."
+    )
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

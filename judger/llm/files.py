@@ -54,7 +54,9 @@ def copy_prompts(folder: str | Path, model: str = "") -> Path:
     texts = {f"{stage}.md": prompt.text for stage, prompt in shipped_prompts().items()}
     texts[SETTINGS_FILE] = template.replace('model = ""', f"model = {json.dumps(model, ensure_ascii=False)}")
     if taken := [name for name in texts if (folder / name).exists()]:
-        raise InputError(f"{folder} already has {taken[0]}, which may hold your edits. Name another folder.")
+        raise InputError(
+            f"{folder} already has {taken[0]}, which may contain your edits. Name another folder."
+        )
     for name, text in texts.items():
         write_file(folder / name, text)
     return folder / SETTINGS_FILE
@@ -73,4 +75,4 @@ def _explain(fault: Any) -> str:
         return f"{field}: move {last} above the line [prices]"
     known = list((Prices if "." in field else Settings).model_fields)
     near = get_close_matches(last, known, 1)
-    return f"{field} is no setting: " + (f"write {near[0]}" if near else f"use one of {', '.join(known)}")
+    return f"{field} is not a setting: " + (f"write {near[0]}" if near else f"use one of {', '.join(known)}")

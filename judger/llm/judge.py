@@ -66,7 +66,7 @@ class LlmJudge:
     def stop(self) -> None:
         """Make no further call."""
         if isinstance(self.transport, Endpoint):
-            self.transport.stop(CotgoldError("This judge was stopped. Load it again to go on."))
+            self.transport.stop(CotgoldError("This judge was stopped. Load it again to continue."))
 
     def annotate(self, trace: Trace) -> Annotation:
         if isinstance(self.transport, Endpoint) and self.transport.budget.reached:

@@ -56,7 +56,9 @@ class Prompt:
         try:
             return _compiled(self.template).render(values)
         except Exception as error:  # A user's template can raise anything.
-            raise InputError(f"A prompt cannot be filled in ({error}). Mend it below {DIVIDER}.") from None
+            raise InputError(
+                f"A prompt cannot be filled in ({error}). Fix the template below {DIVIDER}."
+            ) from None
 
 
 def parse_prompt(stage: str, text: str, source: str, version: str | None = None) -> Prompt:

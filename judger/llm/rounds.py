@@ -144,8 +144,8 @@ def _check_replaceable(path: Path) -> None:
             start = file.read(200)
         if start.strip() and not _REQUEST.match(start):
             raise InputError(
-                f"--batch-out would overwrite {path}, which holds no requests of an earlier round. "
-                "Name another file."
+                f"--batch-out would overwrite {path}, which is not a request file of an earlier round. Name "
+                "another file."
             )
 
 

@@ -71,7 +71,9 @@ class Settings(Record):
         try:
             json.dumps(extra, allow_nan=False)
         except (TypeError, ValueError):
-            raise ValueError("holds a date or a number that JSON cannot carry; put it in quotes") from None
+            raise ValueError(
+                "contains a date or a number that is not valid in JSON; put it in quotes"
+            ) from None
         return extra
 
     def sampling(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from schemas.corpus import Rater
 from schemas.errors import InputError, log
 from schemas.provenance import JudgeInfo
 
-_EFFECT = "leave easy steps off the path, so R is higher than with today's"
+_EFFECT = "leave easy steps off the path, so R is higher than with the current prompts"
 
 
 def prompts_in_use(settings: Settings, raters: Iterable[Rater], announce: bool = True) -> dict[str, Prompt]:
@@ -30,9 +30,9 @@ def prompts_in_use(settings: Settings, raters: Iterable[Rater], announce: bool =
         if earlier != current and {stage: prompt.digest for stage, prompt in earlier.items()} in used:
             if announce:
                 log.warning(
-                    "The judge %s goes on with the prompts of cotgold %s, so that nothing is paid for again. "
-                    "They %s. To change, run `cotgold prompts FOLDER --model %s` and judge with "
-                    "FOLDER/judge.toml, which pays for every trace again.",
+                    "The judge %s keeps using the prompts of cotgold %s, so that you do not pay again for "
+                    "its stored replies. Those prompts %s. To switch, run `cotgold prompts FOLDER --model "
+                    "%s` and judge with FOLDER/judge.toml. You then pay for every trace again.",
                     *(settings.model, version, _EFFECT, settings.model),
                 )
             return earlier
@@ -45,7 +45,10 @@ def earlier_prompts_note(info: JudgeInfo | None) -> str:
     prompts = info.settings.get("prompts") if info and info.sep_mode == "default" else None
     for version in EARLIER_VERSIONS:
         if isinstance(prompts, dict) and prompts.get("path") == _path_digest(version):
-            return f"The judge used the prompts of cotgold {version}. They {_EFFECT}: do not compare the two."
+            return (
+                f"The judge used the prompts of cotgold {version}. Those prompts {_EFFECT}. Do not compare "
+                "R from the two sets of prompts."
+            )
     return ""
 
 

@@ -90,7 +90,7 @@ def check_encoding(name: str) -> None:
         b"x".decode(name, "ignore")
     except (LookupError, UnicodeError):
         raise InputError(
-            f"{name!r} is no text encoding. Give one such as cp1252, gb18030 or cp932."
+            f"{name!r} is not the name of a text encoding. Give one such as cp1252, gb18030 or cp932."
         ) from None
 
 

@@ -21,7 +21,7 @@ _CONTENT = re.compile(f"[^{_BLANK},]")
 # A comment line, or the fence around JSON that was copied from a chat.
 _ASIDE = re.compile(r"(?://|#|```)[^\r\n]*")
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, which is the limit; flatten it"
-TOO_LONG = f"is over {MAX_RECORD_CHARS:,} characters, the limit for one record; write one trace a line"
+TOO_LONG = f"is over {MAX_RECORD_CHARS:,} characters, the limit for one record; write one trace per line"
 
 
 class Typed(float):
@@ -106,7 +106,7 @@ def _fault(error: Exception, text: str, lines_before: int = 0) -> FieldFault:
     if isinstance(error, RecursionError):
         return FieldFault("", _TOO_DEEP)
     if not isinstance(error, json.JSONDecodeError):
-        return FieldFault("", "holds a number with too many digits; put it in quotes")
+        return FieldFault("", "contains a number with too many digits; put it in quotes")
     at = text[error.pos : error.pos + 30]
     if error.msg.startswith("Unterminated") or not at.strip():
         return FieldFault(
@@ -121,7 +121,7 @@ def _fault(error: Exception, text: str, lines_before: int = 0) -> FieldFault:
     elif text[: error.pos + 1][-40:].rstrip("]}").rstrip().endswith(",") and at.lstrip(", \n")[:1] in "]}":
         remedy = "remove the comma before the bracket"
     else:
-        remedy = "mend or remove it"
+        remedy = "fix or remove it"
     line = f"line {error.lineno + lines_before}, " if error.lineno > 1 else ""
     return FieldFault("", f"is not valid JSON at {line}column {error.colno}, {brief(at, 24)}; {remedy}")
 

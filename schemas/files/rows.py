@@ -39,7 +39,7 @@ class NotText(FieldFault):
 
     def __init__(self, column: str, value: Any) -> None:
         kind = "an object" if isinstance(value, dict) else "a list"
-        super().__init__(column, f"is {kind} where text is wanted; name a part of it")
+        super().__init__(column, f"is {kind}, but text is expected; name a part of it")
         self.value = value
 
 

@@ -144,8 +144,8 @@ def test_a_saved_judge_is_replaced_only_when_asked_and_alike(store):
         (["--name", "annotator-a"], "belongs to another rater"),
         (["--name", "mine", "--base", "nobody"], "no trained judge 'nobody'"),
         (["--name", "mine", "--from", "nobody"], "no rater 'nobody'"),
-        (["--name", "mine", "--from", "local"], "nothing to teach"),
-        (["--name", "mine"], "never learnt from"),
+        (["--name", "mine", "--from", "local"], "is an embedded judge, and training"),
+        (["--name", "mine"], "never used for training"),
     ],
 )
 def test_mistakes_are_named_and_nothing_is_saved(store, cli, arguments, message):

@@ -129,7 +129,7 @@ def test_a_users_own_judge_runs_from_the_command_line(cli, tmp_path, name, worke
         ("python:my_judges.py:Whole", "write python:judges:MyJudge"),
         ("python:absent:Whole", "No module named 'absent'"),
         ("python:my_judges:Half", "has no attribute 'Half'"),
-        ("python:my_judges:number", "is no judge"),
+        ("python:my_judges:number", "is not a judge"),
     ],
 )
 def test_a_judge_that_cannot_be_imported_says_why(tmp_path, spec, words):

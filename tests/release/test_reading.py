@@ -49,7 +49,9 @@ DAMAGE = {
     "differs from its checksum": lambda f: (f / GOLD).write_bytes((f / GOLD).read_bytes()[:-9]),
     "croissant.json is missing": lambda f: (f / "croissant.json").unlink(),
     "extra.parquet has no checksum": lambda f: (f / "data/gold/extra.parquet").write_text(""),
-    "is no label": lambda f: rewrite(f, GOLD, lambda rows: rows[0]["nodes"][0].update(label="Musing")),
+    "is not a known label": lambda f: rewrite(
+        f, GOLD, lambda rows: rows[0]["nodes"][0].update(label="Musing")
+    ),
     "metrics.r is 0.01": lambda f: rewrite(f, GOLD, lambda rows: rows[1]["metrics"].update(r=0.01)),
     "does not belong in this subset": lambda f: rewrite(
         f, GOLD, lambda r: r[0].update(annotator_kind="model")
@@ -158,7 +160,7 @@ def test_an_import_takes_over_the_splits(tmp_path, store, cli):
 
 
 def test_an_import_needs_an_empty_workspace_and_a_sound_release(copy, released, store, cli):
-    DAMAGE["is no label"](copy)
+    DAMAGE["is not a known label"](copy)
     assert "Nothing was imported" in cli("import-release", copy).err
     assert store.trace_ids() == []
     add(store, [TRACES[FEW[0]]])

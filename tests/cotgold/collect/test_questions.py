@@ -115,7 +115,7 @@ def test_what_cannot_be_asked_is_skipped_and_the_commonest_version_is_asked(ask,
         {"question": "```"},
     ]
     result = ask(write_lines(tmp_path / "q.jsonl", rows), "--json")
-    assert result.code == 1 and "only the commonest version is asked" in result.err
+    assert result.code == 1 and "Only the most common version is asked" in result.err
     words = (
         "line 7: choices: holds options",
         "line 8: question: has an image",

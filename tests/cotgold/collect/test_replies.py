@@ -132,7 +132,7 @@ def test_a_server_that_stops_reasoning_after_the_trial_stops_the_run(collect, se
     result = collect(60, "--workers", 1)
     assert (result.code, len(server.requests)) == (2, 12)
     assert "10 replies in a row had no reasoning" in result.err and "enable_thinking" in result.err
-    assert "stands in for the reasoning in 58 traces" in collect(60, "--use-reply").err
+    assert "is used as the reasoning in 58 traces" in collect(60, "--use-reply").err
 
 
 def test_the_figures_name_the_samples_that_gave_no_trace(collect, cli, server):

@@ -80,7 +80,7 @@ def test_another_name_never_gets_the_replies_of_the_first(collect, server, store
     server.intercept = lambda _: reply({"reasoning": "Tuned.", "content": "0"}, model="tuned")
     collect(1, "--name", "second")
     assert [trace.reasoning for trace in store.traces(["q0/second/1"])] == ["Tuned."]
-    assert "several models, as the endpoint names them: served, tuned" in collect(2).err
+    assert "several models for the traces of 'm': served, tuned" in collect(2).err
 
 
 def test_a_name_keeps_its_settings_through_an_export_and_refuses_imported_traces(
@@ -205,7 +205,7 @@ def test_batch_files(collect, server, tmp_path):
     server.intercept = lambda request: thinks(request) if number(request) else refusal(400, "flagged")
     server.run_batch(requests, replies)
     other = collect(3, "--batch-in", replies, "--temperature", 1)
-    assert other.code == 2 and "no request for 2 replies" in other.err
+    assert other.code == 2 and "2 replies to requests that this command does not make" in other.err
     result = collect(3, "--batch-in", replies, "--batch-out", requests)
     assert result.code == 1 and "2 stored, 1 failed" in result.out
     (line,) = read_lines(requests)
@@ -226,7 +226,7 @@ def test_batch_files(collect, server, tmp_path):
         (("--name", " "), "another --name"),
         (("--max-cost", 1), "Add --input-price and --output-price"),
         (("--input-price", 1), "both prices"),
-        (("--dry-run", "--batch-out", "x.jsonl"), "Batch files go with neither"),
+        (("--dry-run", "--batch-out", "x.jsonl"), "Batch files cannot be used with"),
     ],
 )
 def test_a_wrong_option_is_named_before_any_call(collect, server, flags, said):

@@ -70,7 +70,7 @@ def test_an_unusable_source_exits_2_and_the_others_are_stored(cli, store, file):
         (["--map", "qestion=a"], "Did you mean --map question=a"),
         (["--map", "a=question"], "--map question=a"),
         (["--domain", "art"], "math, general, programming or pcb"),
-        (["--encoding", "rot13"], "no text encoding"),
+        (["--encoding", "rot13"], "not the name of a text encoding"),
         (["--model", "x" * 501], "500"),
     ],
 )

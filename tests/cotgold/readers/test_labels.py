@@ -58,7 +58,7 @@ def test_invalid_lines_are_named_and_the_good_ones_kept(cli, store, line, send, 
     assert (code, problems) == (1, [(f"line {i}", field) for i, field in enumerate(bad, 1)])
     assert store.annotated_ids("annotator-a", valid=None) == ["b"]
     path = tmp_path / "labels.jsonl"
-    assert f"{path}, line 3: nodes.0.label: 'Musing' is no label" in cli("import-labels", path).err
+    assert f"{path}, line 3: nodes.0.label: 'Musing' is not a known label" in cli("import-labels", path).err
 
 
 def test_warnings_are_summarised(line, send):

@@ -82,8 +82,8 @@ def test_retry_after_holds_back_the_other_traces_too(cli, serve):
     ("trouble", "said"),
     [
         (refusal(401, f"Incorrect API key provided: {KEY}"), "Check the key in OPENAI_API_KEY"),
-        (refusal(429, "You exceeded your current quota.", "insufficient_quota"), "quota is spent"),
-        (Response({"error": {"code": 402, "message": "Add credits"}}), "quota is spent"),
+        (refusal(429, "You exceeded your current quota.", "insufficient_quota"), "quota is used up"),
+        (Response({"error": {"code": 402, "message": "Add credits"}}), "quota is used up"),
         (refusal(404, "The model does not exist."), "Check the model's name"),
         (refusal(400, "Unsupported value: 'temperature' does not support 0."), "remove that setting"),
         (refusal(400, "max_tokens is too large: 99999."), "remove that setting"),

@@ -66,7 +66,7 @@ def test_ctrl_c_waits_for_the_replies_in_flight_and_a_second_drops_them(store, s
         try:
             assert full.wait(120)
             process.send_signal(signal.SIGINT)
-            assert any("Waiting for 2 calls in flight" in line for line in process.stderr)
+            assert any("Waiting for 2 calls to finish" in line for line in process.stderr)
             if twice:
                 process.send_signal(signal.SIGINT)
                 process.wait(60)
@@ -204,16 +204,16 @@ def test_a_limit_is_the_same_sample_in_every_run(cli, store, serve):
         (["[prices]", "input = 1"], [], "prices.output"),
         (["concurrency = 0"], [], "concurrency"),
         (["concurrency ="], [], "not valid TOML"),
-        (['base_url = "localhost:8000"'], [], "is no address"),
+        (['base_url = "localhost:8000"'], [], "is not a valid address"),
         (["extra_body = {stream = true}"], [], "cannot set stream"),
         (['prompts = "nowhere"'], [], "lacks atomize.md"),
         ([], ["--max-cost", 1], "needs the model's prices"),
-        ([PRICES], ["--max-cost", "nan"], "is no amount"),
+        ([PRICES], ["--max-cost", "nan"], "is not a valid amount"),
         ([PRICES], ["--max-cost", 1, "--scheduler", "unused"], "cannot go with --scheduler"),
         ([], ["--judge", "gpt-5"], "openai:MODEL"),
         ([], ["--judge", "openai:"], "Name the model"),
         ([], ["--judge", "absent.toml"], "There is no file"),
-        ([], ["--judge", "local", "--dry-run"], "is no LLM judge"),
+        ([], ["--judge", "local", "--dry-run"], "is not an LLM judge"),
     ],
 )
 def test_a_mistake_in_the_settings_is_named(cli, serve, toml, lines, flags, said):

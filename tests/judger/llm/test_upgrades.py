@@ -33,13 +33,13 @@ def begun(tmp_path):
 @pytest.mark.parametrize("name", [(), ("--name", "another")])
 def test_a_batch_run_goes_on_with_the_same_requests(cli, tmp_path, begun, name):
     result = cli(*SPEC, *name, "--batch-out", tmp_path / "requests.jsonl")
-    assert (result.code, "goes on with the prompts of cotgold 0.1.0" in result.err) == (0, True)
+    assert (result.code, "keeps using the prompts of cotgold 0.1.0" in result.err) == (0, True)
     assert read_lines(tmp_path / "requests.jsonl") == begun
 
 
 def test_repeats_do_not_repeat_the_notice(cli, begun):
     result = cli("validate", "openai:stand-in", "--split", "all", "--repeats", "2", "--dry-run")
-    assert (result.code, result.err.count("goes on with the prompts")) == (0, 1)
+    assert (result.code, result.err.count("keeps using the prompts")) == (0, 1)
 
 
 def test_prompts_of_ones_own_that_quote_the_guide_stay_too(cli, tmp_path, begun, toml):
