@@ -14,7 +14,7 @@ from schemas.validity import find_faults
 
 @dataclass(frozen=True, repr=False)
 class NamedJudge:
-    """A judge with the name that its annotations bear."""
+    """A judge, and the name under which its annotations are stored."""
 
     judge: Judge
     name: str
@@ -53,7 +53,7 @@ class NamedJudge:
             raise JudgeFailure(
                 "validity", f"the judge returned the annotation of another trace, {annotation.trace_id!r}"
             )
-        # A judge that wraps another returns the other's record, and is itself the author.
+        # A judge that wraps another judge may return the inner judge's info. Record the outer judge instead.
         judging = (annotation.judging or Judging(judge=self.info)).replace(judge=self.info)
         if judging.usage.seconds is None:
             judging = judging.replace(usage=judging.usage.replace(seconds=seconds))

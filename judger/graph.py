@@ -1,4 +1,4 @@
-"""Stage 4: the graph of an annotation. The rules are tabled in docs/reference/method.md."""
+"""Stage 4: the graph of an annotation. docs/reference/method.md has a table of the rules."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ def has_graph(annotation: Annotation) -> bool:
 
 
 def isolated_nodes(annotation: Annotation) -> set[int]:
-    """Irrelevant nodes that are no answer, no link's target and off the path."""
+    """Irrelevant nodes that state no answer, are not the target of a link, and are not on the path."""
     kept = {link.target for link in annotation.links} | set(annotation.path)
     return {
         i
@@ -68,7 +68,7 @@ def _over_links(
     check_ends = [i for i in chain[1:] if i in linked or annotation.nodes[i].label != Label.VERIFICATION]
     for link in links:
         if link.target == "question":
-            continue  # Nothing stands before the root.
+            continue  # No node comes before the root.
         before = chain[bisect_left(chain, link.target) - 1]
         if link.kind in (LinkKind.CORRECTS, LinkKind.BRANCHES):
             yield before, link.source

@@ -35,8 +35,8 @@ def load_judge(
 ) -> NamedJudge:
     """Takes `local`, `openai:MODEL`, a TOML file, `python:MODULE:OBJECT`, a trained judge or an object.
 
-    The last three options are an LLM judge's: each `repeat` has its own replies in the cache, `workers`
-    overrules its concurrency, and at `max_cost` it defers the traces that are left.
+    The last three options apply to an LLM judge. Each `repeat` has its own replies in the cache. `workers`
+    overrides its concurrency. When it has spent `max_cost`, it defers the remaining traces.
     """
     judge: Judge | None
     spec = str(spec) if isinstance(spec, Path) else spec
@@ -71,7 +71,7 @@ def load_embedded(
     if not (path := next(filter(Path.is_file, files), None)):
         return None
     content = path.read_bytes()
-    from_bytes(content, str(path))  # A damaged file stops the command here, by name.
+    from_bytes(content, str(path))  # Fail now, with the file's name, if it is damaged.
     return EmbeddedJudge(sep_mode, content)
 
 
@@ -108,7 +108,7 @@ def load_llm_judge(
     given = {"sep_mode": sep_mode or settings.sep_mode, "concurrency": workers or settings.concurrency}
     settings = settings.replace(**given)
     cache = corpus.memory(REPLIES) if corpus else DictMemory()
-    # A repeat follows a load of the same judge, which has said which prompts it uses.
+    # The first load of this judge has already logged which prompts it uses, so a repeat does not.
     prompts = prompts_in_use(settings, corpus.raters() if corpus else (), announce=not repeat)
     return LlmJudge(settings, prompts, cache, Endpoint(settings, max_cost), repeat)
 

@@ -26,12 +26,12 @@ def text_redundancy(text: str, annotation: Annotation) -> float:
 
 
 def is_uncut(text: str, annotation: Annotation) -> bool:
-    """The rater was to cut the whole trace, and its nodes are too large for R to mean anything."""
+    """True if the rater was asked to split the trace, and the nodes are too large for R to mean anything."""
     return "boundaries" in annotation.layers and too_coarse(text, annotation.nodes)
 
 
 def has_measurable_sep(text: str, annotation: Annotation) -> bool:
-    """It has an SEP, and R is not withheld."""
+    """True if the annotation has an SEP, and its nodes are small enough to report R."""
     return annotation.has_sep and not is_uncut(text, annotation)
 
 
@@ -45,7 +45,7 @@ def measure(
 
     `tokens` is the reasoning's count and the name of its tokenizer, and `reply_tokens` the reply's count.
     """
-    if trace.user_verdict and annotation.annotator_kind != "human":  # It may be older than the grade.
+    if trace.user_verdict and annotation.annotator_kind != "human":  # The grade may be newer.
         annotation = annotation.replace(final_verdict=trace.user_verdict)
     text, nodes = trace.reasoning, annotation.nodes
     count, source = tokens or default_tokens(trace)

@@ -24,9 +24,9 @@ def default_judge(corpus: Corpus, given: str | None, flag: str = "--judge") -> s
 
 
 def leading_judge(corpus: Corpus, raters: Iterable[Rater]) -> str | None:
-    """The judge that was run on the most traces, and `local` in a tie. None where that leaves a choice.
+    """The judge that was run on the most traces. A tie gives `local` if it is in the tie, or else None.
 
-    `validate` runs judges on the gold alone, and such a run must not displace a whole one.
+    `validate` runs judges on the gold traces only. Such a judge must not replace one that judged all traces.
     """
     tried = {r.name: r.annotations + len(corpus.failures(r.name)) for r in raters if r.kind == "judge"}
     leaders = [name for name, traces in tried.items() if traces == max(tried.values())]

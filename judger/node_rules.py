@@ -1,6 +1,6 @@
-"""The rules that hold for every judge's nodes: a repeat opens a new node, and no node is huge.
+"""The rules for every judge's nodes: a repeat starts a new node, and no node is huge.
 
-R counts nodes, so without them a judge that puts a loop, or a page of text, into one node would hide it.
+R counts nodes. Without these rules, a judge could hide waste by putting a loop or a page of text in one node.
 """
 
 import re
@@ -30,15 +30,16 @@ _SENTENCE_MARK = re.compile(r"[\n。．]|\.\s|[A-Z][a-z]|\bI ")
 _SPACELESS_SCRIPT = re.compile("[\u0e00-\u0eff\u3000-\u9fff]")
 """Thai, Lao, Japanese and Chinese."""
 _LATIN_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z][a-z]+")
-"""A LaTeX command is none."""
+"""It does not match a LaTeX command."""
 
 
 def node_starts(
     sentences: Sequence[str], proposed: Sequence[bool], chances: Sequence[float] = ()
 ) -> list[bool]:
-    """Which sentences open a node: those that the judge proposed, and those that the rules add.
+    """Which sentences start a node: those that the judge proposed, and those that the rules add.
 
-    A huge node is divided where `chances`, the judge's own for each sentence, are highest.
+    `chances` is the judge's probability that each sentence starts a node. A huge node is split where it is
+    highest.
     """
     opens = list(_with_repeats(sentences, proposed))
     before = [0, *accumulate(map(_weight, sentences))]
@@ -57,7 +58,10 @@ def node_starts(
 
 
 def too_coarse(text: str, nodes: Sequence[Node]) -> bool:
-    """Over half of the text is in nodes that hide their steps, so a count of nodes says little about it."""
+    """True if over half of the text is in nodes that contain many steps.
+
+    A count of nodes then means little.
+    """
     if _is_unmarked(text):
         return True
     long = [text[node.start : node.end] for node in nodes if node.end - node.start > _SHORTEST_HIDING]
@@ -66,7 +70,7 @@ def too_coarse(text: str, nodes: Sequence[Node]) -> bool:
 
 
 def _is_unmarked(text: str) -> bool:
-    """Many words in Latin letters are joined without spaces, or next to nothing ends their sentences."""
+    """True for a text of many Latin words that has almost no spaces, or almost no sentence ends."""
     joined = len(text) > _LONGEST_MEAN_WORD * len(text.split()) and not _SPACELESS_SCRIPT.search(text)
     runs_on = len(text) > LONGEST_SENTENCE * len(_SENTENCE_MARK.findall(text.strip()))
     return (joined or runs_on) and len(_LATIN_WORD.findall(text)) >= _FEWEST_WORDS
@@ -89,7 +93,10 @@ def _with_repeats(sentences: Sequence[str], proposed: Sequence[bool]) -> Iterato
 
 
 def _marks(words: Wording) -> list[Wording]:
-    """What gives a sentence away as a repeat. A short one, such as "Yes.", is often said twice in a step."""
+    """The keys by which a repeat of this sentence is found.
+
+    A short sentence, such as "Yes.", has none, because it is often said twice within one step.
+    """
     if len(words) < _SHORTEST_REPEAT:
         return []
     counted = without_numbers(words)
@@ -98,13 +105,16 @@ def _marks(words: Wording) -> list[Wording]:
 
 
 def _weight(sentence: str) -> int:
-    """A block of code weighs no more than a long sentence, so that it keeps its lead-in."""
+    """The size of a sentence.
+
+    A code block's size is capped, so that it stays with the sentence that introduces it.
+    """
     size = weight(sentence)
     return _CODE_WEIGHT if size > _CODE_WEIGHT and "\n" in sentence and code_spans(sentence) else size
 
 
 def _hides_steps(node: str) -> bool:
-    """It is oversized without the statements of its code, or it is a program of nearly all comments."""
+    """True if the node is too large even without its code, or is a program of nearly all comments."""
     blocks = [node[start:end] for start, end in code_spans(node)]
     size, comments = weight("".join(node.split())), sum(map(commentary, blocks))
     statements = sum(map(non_space, blocks)) - comments

@@ -1,4 +1,4 @@
-"""The rules that hold for every judge's path: it has no repeats, and it bears on the answer.
+"""The rules for every judge's path: it has no repeats, and it is related to the answer.
 
 They apply to the path that the search accepted, so they change no request to an LLM.
 """
@@ -44,7 +44,10 @@ _COMMON_CHINESE = re.compile(
 
 
 def apply_path_rules(trace: Trace, annotation: Annotation, search: Search, mode: SepMode) -> Search:
-    """`annotation` is what was searched. A strict path keeps its repeats, as it must keep to the edges."""
+    """Applies the rules to a search of `annotation`.
+
+    A strict path keeps its repeats, because it must follow the edges.
+    """
     if not search.path:
         return search
     texts = [trace.reasoning[node.start : node.end] for node in annotation.nodes[: search.path[-1] + 1]]
@@ -57,7 +60,11 @@ def apply_path_rules(trace: Trace, annotation: Annotation, search: Search, mode:
 
 
 def bears_on_answer(reasoning: str, trace: Trace) -> bool:
-    """It names the reference; or it goes beyond the question, and has much in common with it or the reply."""
+    """True if the reasoning is related to the answer.
+
+    It must either mention the reference, or add something to the question and share many terms with the
+    question or the reply.
+    """
     own, asked, replied = (_terms(text) for text in (reasoning, trace.question, trace.response))
     reference = trace.reference or ""
     wanted = _terms(reference).union(_NUMBER.findall(reference))
@@ -75,7 +82,7 @@ def bears_on_answer(reasoning: str, trace: Trace) -> bool:
 
 
 def _names(reasoning: str, reference: str, asked: set[str], on_subject: bool) -> bool:
-    """It has the reference, in digits or in words, and is on the subject or says little else."""
+    """True if the reasoning has the reference, in digits or words, and is on topic or says little else."""
     for said, wanted in ((reasoning, reference), map(all_in_digits, (_ends(reasoning), _ends(reference)))):
         own = _terms(said)
         needed = _terms(wanted).union(_NUMBER.findall(wanted)) or set(_OPTION.findall(wanted))
@@ -99,9 +106,9 @@ def _terms(text: str) -> set[str]:
 
 
 def _without_repeats(path: NodePath, texts: Sequence[str], annotation: Annotation) -> NodePath:
-    """A step that says nothing new gives way to the node that said it first.
+    """Replaces each step that says nothing new with the node that said it first.
 
-    The last step stays where it follows work that its first statement lacked: that one was a guess.
+    The last step is kept if its first mention came before the work that derives it. That mention was a guess.
     """
     said: dict[int, set[Wording]] = {}
 
@@ -112,12 +119,13 @@ def _without_repeats(path: NodePath, texts: Sequence[str], annotation: Annotatio
         return said[node]
 
     def first_said(node: int) -> int:
-        # Cutting is costly, and few earlier nodes have all of a node's words.
+        # Splitting into sentences is slow, so look only at earlier nodes that have all of this node's words.
         words = sorted(filter(str.isalnum, set(wording(texts[node]))), key=len, reverse=True)
         earlier = [i for i in range(node) if all(map(lowered[i].__contains__, words))]
         if not earlier:
             return node
-        if sum(map(len, says(node))) < _SHORTEST_REPEAT:  # "Yes." may be said of two things, but not of many.
+        # A short step, such as "Yes.", may refer to different things. It is a repeat only from its third use.
+        if sum(map(len, says(node))) < _SHORTEST_REPEAT:
             same = list(islice((i for i in earlier if says(node) == says(i)), _LOOP - 1))
             return same[0] if len(same) == _LOOP - 1 else node
         return next((i for i in earlier if says(node) <= says(i)), node)

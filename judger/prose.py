@@ -1,11 +1,11 @@
-"""Tells prose from code and formulas by what the text holds, since any text can be put between fences."""
+"""Tells prose from code and formulas by its content, because any text can be put between fences."""
 
 import re
 
 from judger.tokens import non_space
 
 LONGEST_CODE = 8_000
-"""A longer block is cut like prose, so that no node is huge."""
+"""A longer block is split like prose, so that no node is huge."""
 _LONGEST_DRAWING = 300
 _MOST_COMMENTARY = 1_500
 _SHORTEST_WRAPPED = 60
@@ -46,7 +46,10 @@ def commentary(block: str) -> int:
 
 
 def stays_whole(block: str) -> bool:
-    """A fenced or indented block is real code, or a small drawing or output."""
+    """True if a fenced or indented block is real code, or a small drawing or output.
+
+    Such a block is not split.
+    """
     if len(block) > LONGEST_CODE:
         return False
     body = _FENCE_LINE.sub("", block)
@@ -63,5 +66,5 @@ def stays_whole(block: str) -> bool:
 
 
 def wraps_prose(formula: str) -> bool:
-    """What stands between the marks of a formula, or of inline code, is sentences."""
+    """True if a formula, or inline code, really contains sentences."""
     return len(formula) > _SHORTEST_WRAPPED and prose_share(_CAPTION.sub("", formula)) >= 0.3

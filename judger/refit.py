@@ -31,7 +31,7 @@ class _Labelled(NamedTuple):
     characters: int
     in_test: bool
     seen: bool
-    """The base judge has learnt from its question."""
+    """The base judge was trained on this trace's question."""
 
 
 class Refit(NamedTuple):
@@ -141,7 +141,7 @@ def _divide(
 
 
 def _within_limit(traces: Iterable[_Labelled]) -> list[_Labelled]:
-    """A trace of every family before a second of any, for as long as there is room."""
+    """Takes one trace from each family in turn, until `MAX_CHARACTERS` is reached."""
     by_family = defaultdict(list)
     for trace in sorted(traces, key=lambda trace: digest(trace.id)):
         by_family[trace.family].append(trace)

@@ -1,4 +1,4 @@
-"""When two pieces of text say the same: word for word, apart from case, punctuation and filler."""
+"""Decides whether two texts say the same thing word for word, ignoring case, punctuation and filler words."""
 
 import re
 from itertools import filterfalse
@@ -15,7 +15,7 @@ _FILLER = frozenset(_FILLER_WORDS.split())
 
 
 def wording(text: str) -> Wording:
-    """What two near-exact repeats have in common. Numbers, signs, denials and the order of words count."""
+    """The tokens by which texts are compared. Numbers, operators, negations and word order all count."""
     if not text.isascii():
         text = _CHINESE_FILLER.sub("", text)
     text = text.replace("**", "").lstrip("-*•> ").lower()
@@ -24,5 +24,5 @@ def wording(text: str) -> Wording:
 
 
 def without_numbers(said: Wording) -> Wording:
-    """What the turns of a loop have in common where it counts them: "Check 1 agrees. Check 2 agrees."."""
+    """Drops numbers, so that the rounds of a counting loop match: "Check 1 agrees. Check 2 agrees."."""
     return tuple([token for token in said if not token[0].isdigit()])

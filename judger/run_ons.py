@@ -1,15 +1,15 @@
-"""Divides a sentence that runs on: one that has lost its full stops, is very long, or goes round in a loop.
+"""Splits a run-on sentence: one that lacks its full stops, is very long, or repeats itself in a loop.
 
-Each function reads a sentence whose code and formulas are masked, so that it cuts around them.
+Each function takes a sentence whose code and formulas are masked, so that it never splits inside them.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 
 MASK = "\0"
-"""Stands for a character of code or of a formula."""
+"""Replaces each character of code or of a formula."""
 LONGEST_SENTENCE = 500
-"""In bytes of UTF-8, by which a Chinese character weighs about as much as the letters that translate it."""
+"""In UTF-8 bytes, so that a Chinese character counts about as much as its English translation."""
 LONGEST_CLAUSE = 120
 """The limit in a text that runs on throughout."""
 
@@ -26,7 +26,7 @@ _LOST_STOP = re.compile(
 )
 """The space before a capital that opens a sentence, where no full stop ends the one before."""
 _SEPARATOR = re.compile(r"(?:<br ?/?> ?| [|—–] )(?=[A-Z][a-z']|I )")
-"""What may stand between sentences in a text that runs on throughout."""
+"""Other separators of sentences, used in a text that runs on throughout."""
 _BREAKS = [
     re.compile(r"[.!?][)\"*]?\s+|[。！？]"),
     re.compile(r"\n\s*"),
@@ -46,7 +46,7 @@ def weight(text: str) -> int:
 
 
 def runs_on(sentences: Sequence[str]) -> bool:
-    """The text has next to no full stops, or most of it is in long sentences."""
+    """True if the text has almost no full stops, or most of it is in long sentences."""
     weights = list(map(weight, sentences))
     total = sum(weights)
     stops = sum(sentence.rstrip("\"'”’)*")[-1:] in (".", "。") for sentence in sentences)
@@ -55,12 +55,15 @@ def runs_on(sentences: Sequence[str]) -> bool:
 
 
 def may_run_on(sentence: str) -> bool:
-    """A quick test, which spares most sentences the masking."""
+    """A quick test, so that most sentences need no masking."""
     return weight(sentence) > LONGEST_SENTENCE or bool(lost_stops(sentence, throughout=False))
 
 
 def lost_stops(masked: str, throughout: bool) -> list[int]:
-    """One alone may be a title or a quotation, unless the whole text runs on."""
+    """Where a full stop seems to be missing.
+
+    One or two such places may be titles or quotations, so they count only if the whole text runs on.
+    """
     found = [space.end() for space in _LOST_STOP.finditer(masked)]
     if throughout:
         return sorted({*found, *(mark.end() for mark in _SEPARATOR.finditer(masked))})
@@ -68,7 +71,10 @@ def lost_stops(masked: str, throughout: bool) -> list[int]:
 
 
 def divide(masked: str, limit: int) -> Iterator[int]:
-    """Where to cut, so that no part weighs much more than `limit`: at the strongest break within reach."""
+    """Where to split, so that no part is much longer than `limit`.
+
+    It picks the strongest break in each stretch.
+    """
     if weight(masked) - masked.count(MASK) <= limit:
         return
     reach, start = limit * len(masked) // weight(masked), 0
@@ -85,7 +91,7 @@ def divide(masked: str, limit: int) -> Iterator[int]:
 
 
 def _period(masked: str, start: int) -> int:
-    """The length of the words that are said twice running from here, or 0."""
+    """The length of the text that starts here and is repeated immediately, or 0."""
     probe = masked[start : start + _SHORTEST_LOOP]
     period = masked.find(probe, start + _SHORTEST_LOOP, start + _LONGEST_LOOP) - start
     if period <= 0 or MASK in masked[start + period - 1] + masked[start + period]:

@@ -1,7 +1,7 @@
-"""Stage 1, by plain rules: cut at line breaks and sentence ends, never inside code or a formula.
+"""Stage 1, by plain rules: splits text at line breaks and sentence ends, never inside code or a formula.
 
-Prose is cut wherever it stands, also between fences or dollars, and a sentence that runs on is divided.
-Every pattern gives up at the next opener of its kind, so unclosed ones cost linear time.
+Prose is split even between code fences or dollar signs, and a run-on sentence is split too. Every pattern
+stops at the next opening mark of its kind, so unclosed marks cost linear time.
 """
 
 import re
@@ -81,7 +81,10 @@ def cut(text: str) -> list[Span]:
 
 
 def cut_by_first_rules(text: str) -> list[Span]:
-    """As version 0.1.0 cut it. Replies that the LLM judge has cached count these sentences."""
+    """Splits as version 0.1.0 did.
+
+    The LLM judge's cached replies from that version refer to these sentences.
+    """
     return _spans(text, _ends(text, _marked_as_code(text), _first_prose_ends))
 
 
@@ -98,7 +101,7 @@ def _spans(text: str, ends: Iterable[int]) -> list[Span]:
 
 
 def code_spans(text: str, depth: int = 0) -> list[Span]:
-    """Fenced code, and indented blocks without a fence, in order. Prose that is marked as code is none."""
+    """The spans of fenced code and of indented blocks, in order. Prose that is marked as code is left out."""
     spans = []
     for start, end in _marked_as_code(text):
         if stays_whole(text[start:end]):
@@ -145,7 +148,7 @@ def _fenced(text: str) -> Iterator[Span]:
 
 
 def _unclosed(text: str, opener: re.Match[str], limit: int) -> Span:
-    """A fence that is never closed holds until a paragraph of prose begins."""
+    """A fence that is never closed ends where a paragraph of prose begins."""
     prose = _PROSE_RESUMES.search(text, opener.end(), limit)
     return opener.start(), opener.start() + len(
         text[opener.start() : prose.start() if prose else limit].rstrip()
@@ -163,7 +166,7 @@ def _ends(text: str, code: Iterable[Span], prose_ends: _FindEnds) -> Iterator[in
 
 def _prose_ends(text: str, start: int, end: int) -> Iterator[int]:
     for mark in _marks(_MARK, text, start, end):
-        if aside := mark["aside"]:  # It ends a sentence only by being one.
+        if aside := mark["aside"]:  # Text in brackets ends a sentence only if it is a full sentence.
             ends = (
                 aside[-2] in "。！？" and mark.start() - start < 3 and not text[start : mark.start()].strip()
             )
@@ -177,7 +180,7 @@ def _prose_ends(text: str, start: int, end: int) -> Iterator[int]:
 def _marks(
     pattern: re.Pattern[str], text: str, start: int, end: int, depth: int = 0
 ) -> Iterator[re.Match[str]]:
-    """The pattern's matches, where a formula that is really prose gives way to the matches inside it."""
+    """The pattern's matches. A formula that is really prose is replaced by the matches inside it."""
     for mark in pattern.finditer(text, start, end):
         if text[mark.start()] not in "\\$`" or (
             len(mark[0]) <= _LONGEST_FORMULA and not wraps_prose(mark[0])
@@ -188,7 +191,7 @@ def _marks(
 
 
 def _without_bare_marks(text: str, sentences: list[Span]) -> list[Span]:
-    """A line that only quotes, opens or closes is no sentence, and joins the nearer of its neighbours."""
+    """Joins a line that has only a quote mark, a fence or a formula delimiter to its nearer neighbour."""
     kept: list[Span] = []
     waits = False
     for i, (start, end) in enumerate(sentences):
@@ -240,7 +243,7 @@ def _ends_sentence(text: str, start: int, mark: re.Match[str]) -> bool:
     before = text[max(start, at - _LOOK_CHARS) : at]
     if "a" <= mark["next"] <= "z":
         if before.endswith("etc") or mark["stop"].rstrip("*")[1:]:
-            return False  # The sentence goes on after a bracket or a quotation.
+            return False  # The sentence continues after a bracket or a quotation.
         if not before[-2:].isalpha():
             listed = _is_list_number(text, start, at)
             return not listed and _opens_in_lower_case(before, text[at], text, after)
@@ -274,7 +277,7 @@ def _is_list_number(text: str, start: int, at: int) -> bool:
 
 
 def _usually_ends(text: str, start: int, mark: re.Match[str]) -> bool:
-    """This must not change, since `cut_by_first_rules` rests on it. Corrections go in `_ends_sentence`."""
+    """This must not change, because `cut_by_first_rules` uses it. Corrections go in `_ends_sentence`."""
     at, following = mark.start(), mark["next"]
     if following.islower() and following.isascii() and not text[at - 2 : at].isalpha():
         return False

@@ -22,11 +22,11 @@ _DERIVING = (Label.INFERENCE, Label.CORRECTION, Label.FINAL_ANSWER)
 
 
 class PathCheck(NamedTuple):
-    """A validator's word on one path."""
+    """A validator's result for one path."""
 
     accepted: bool
     missing: Iterable[int] = ()
-    """Nodes without which the path's answer does not follow. Read only if the search goes on."""
+    """Nodes without which the path's answer does not follow. It is read only if the search continues."""
     needless: Collection[int] = ()
     """Nodes that the next path can do without. Only the default mode uses them."""
 
@@ -69,10 +69,10 @@ def find_sep(
     proposal: Sequence[int] = (),
     budget: int | None = None,
 ) -> Search:
-    """Search an annotation that has its labels, links, answers and final verdict, and no path yet.
+    """Searches an annotation that has its labels, links, answers and final verdict, and no path yet.
 
-    The default mode starts from the judge's `proposal` and mends it after each rejection. The strict
-    mode ignores the proposal, and takes paths over forward and shortcut edges, shortest first.
+    The default mode starts from the judge's `proposal` and repairs it after each rejection. The strict mode
+    ignores the proposal, and tries paths over forward and shortcut edges, shortest first.
     """
     ends = path_ends(annotation, has_reply, mode)
     if not ends or (mode == "default" and not proposal):
@@ -113,7 +113,7 @@ def _ends_at(annotation: Annotation, path: NodePath, has_reply: bool) -> PathEnd
 
 
 class _Mended:
-    """The proposal, and then the last rejected path with what it lacked."""
+    """Offers the proposal first. After a rejection, it offers the same path with the missing nodes added."""
 
     def __init__(self, proposal: Sequence[int], ends: Sequence[int]) -> None:
         self._ends = ends
@@ -133,9 +133,10 @@ class _Mended:
 
 
 class _Shortest:
-    """Paths by length, then by their end, then by their nodes, without those that lack a needed node.
+    """Offers paths by length, then by their end, then by their nodes. It skips those that lack a needed node.
 
-    What a rejection names holds for that end only, since a later answer may be derived another way.
+    The nodes that a rejection asks for are needed for that end only, because a later answer may be derived in
+    another way.
     """
 
     def __init__(self, graph: Graph, ends: Sequence[int]) -> None:
@@ -143,7 +144,8 @@ class _Shortest:
         self._needed: dict[int, set[int]] = {end: set() for end in ends}
         self._rejected: set[NodePath] = set()
         lengths = nx.single_source_shortest_path_length(graph, ROOT)
-        # An empty path stands for an end whose next path is not yet known, and is at least that long.
+        # An empty path is a placeholder for an end whose next path is not yet known. Its length is a lower
+        # bound.
         self._queue: list[tuple[int, int, NodePath]] = sorted((lengths[end], end, ()) for end in ends)
 
     def next(self) -> NodePath | None:
@@ -160,7 +162,7 @@ class _Shortest:
         end = path[-1]
         self._rejected.add(path)
         self._needed[end].update(i for i in validation.missing if i in self._graph)
-        # An answer that needs a later node was a guess: no path to it can hold.
+        # An answer that needs a later node was a guess, so no path to it is valid.
         if max(self._needed[end], default=end) <= end:
             heapq.heappush(self._queue, (len(path), end, ()))
 

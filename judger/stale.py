@@ -10,7 +10,7 @@ from schemas.trace import USER_GRADE
 UNCHECKED = "the answer could not be checked, because of a fault of the machine"
 """What a release says in the place of the system's own message."""
 
-# Version 0.1.0 stored these as an undecided verdict's reason. Some go on with the system's own message.
+# Version 0.1.0 stored these as an undecided verdict's reason. Some are followed by the system's message.
 _MACHINE_FAULT = re.compile(
     r"(?:in the last answer node, )?(?:the sandbox could not start|math-verify (?:could not start|stopped)"
     r"|\[(?:Errno|WinError) |process (?:no longer exists|PID not found)|PID still exists|\(pid="

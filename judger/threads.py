@@ -44,7 +44,7 @@ def paying_threads(
     try:
         yield submit
     except BaseException:
-        # Threads cannot be interrupted, and would go on paying for calls until their jobs end.
+        # Threads cannot be interrupted, and would keep making paid calls until their jobs end.
         stop()
         if waiting := wait(running, timeout=0.1).not_done:
             calls = counted(len(waiting), "call")

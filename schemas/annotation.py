@@ -41,7 +41,7 @@ class Link(PublicRecord):
 
 
 class Annotation(Summarised, PublicRecord):
-    """One rater's reading of one trace. `schemas.validity` checks it against the trace."""
+    """One rater's nodes, links and path for one trace. `schemas.validity` checks it against the trace."""
 
     trace_id: Name
     annotator: Name
@@ -69,7 +69,7 @@ class Annotation(Summarised, PublicRecord):
     def _gather(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        # These are derived, so an exported copy is never read back as truth.
+        # An export includes these derived fields. They are dropped on import, and computed again.
         return gather_metadata(cls, {k: v for k, v in data.items() if k not in ("metrics", "sep_text")})
 
     @property

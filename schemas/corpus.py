@@ -16,9 +16,9 @@ from schemas.taxonomy import RaterKind, Split
 from schemas.trace import Trace
 
 COLLECTED_NAMES = "collected-names"
-"""The `Memory` of the sampling settings of each name that holds collected traces."""
+"""The `Memory` namespace that stores the sampling settings of each collection, by its name."""
 COLLECTED_GAPS = "collected-gaps"
-"""The `Memory` of each `MissingTrace`, under the id that its trace would have."""
+"""The `Memory` namespace that stores each `MissingTrace`, under the id that its trace would have."""
 
 PAGE = 100
 """How many records are held in memory at once."""
@@ -58,7 +58,7 @@ class GoldSet(NamedTuple):
     annotations: list[Annotation]
     """In the order of trace ids, each with its tier."""
     unresolved: list[str]
-    """The traces where people differ and no adjudication stands. They have no gold."""
+    """The traces on which people differ, and which have no valid adjudication. They have no gold."""
 
 
 class Outcome(NamedTuple):
@@ -72,7 +72,10 @@ class Outcome(NamedTuple):
 def pages(
     items: Iterable[_Item], size: int = PAGE, length: Callable[[_Item], int] = lambda _: 0, limit: int = 0
 ) -> Iterator[list[_Item]]:
-    """Lists of `size` items. One ends sooner when the `length` of its items adds up to over `limit`."""
+    """Yields lists of `size` items.
+
+    A list ends early when the `length` of its items adds up to over `limit`.
+    """
     page, total = [], 0
     for item in items:
         page.append(item)
@@ -92,7 +95,7 @@ def within_limit(ids: Iterable[str], limit: int | None) -> list[str]:
 class Corpus(Protocol):
     """Traces and their annotations, read-only: a workspace, a release, or lists in memory.
 
-    Records come in the order of trace ids. An id that the corpus lacks is passed over.
+    Records come in the order of trace ids. An id that is not in the corpus is skipped.
     """
 
     @abstractmethod
@@ -161,11 +164,11 @@ class Corpus(Protocol):
         return (a for a in self.gold().annotations if wanted is None or a.trace_id in wanted)
 
     def pairs(self, rater: str, ids: Iterable[str] | None = None) -> Iterator[Pair]:
-        """As `labels`, each beside its trace."""
+        """Like `labels`, but each annotation is paired with its trace."""
         return self.with_traces(self.labels(rater, ids))
 
     def with_traces(self, annotations: Iterable[Annotation]) -> Iterator[Pair]:
-        """Each annotation beside its trace, in the order given."""
+        """Pairs each annotation with its trace, in the order given."""
         for page in pages(annotations):
             traces = {trace.id: trace for trace in self.traces(a.trace_id for a in page)}
             yield from ((traces[annotation.trace_id], annotation) for annotation in page)
@@ -197,7 +200,7 @@ class WritableCorpus(Corpus, Protocol):
 
     @abstractmethod
     def add_failures(self, failures: Sequence[Failure]) -> None:
-        """A failure stands until the trace is judged."""
+        """A failure is kept until the trace is judged successfully."""
 
     @abstractmethod
     def revisions(self, rater: str, trace_id: str) -> list[Annotation]:

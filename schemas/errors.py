@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from schemas.usage import Usage
 
 log = logging.getLogger("cotgold")
-"""Takes every warning. The command prints what it gets, and the Python API rewords it."""
+"""The logger for all warnings. The CLI prints them, and the Python API rewrites their flags as keywords."""
 
 
 class CotgoldError(Exception):
@@ -23,7 +23,10 @@ class ServiceError(CotgoldError):
 
 
 class JudgeFailure(CotgoldError):
-    """One trace could not be judged. It is recorded with its cost (`usage`), and the run goes on."""
+    """One trace could not be judged.
+
+    The failure is recorded with its cost (`usage`), and the run continues.
+    """
 
     def __init__(self, stage: str, reason: str, usage: "Usage | None" = None) -> None:
         super().__init__(stage, reason)
@@ -36,8 +39,8 @@ class JudgeFailure(CotgoldError):
 
 
 class Deferred(CotgoldError):
-    """A trace waits for something outside this run, such as a batch reply. It is no failure."""
+    """A trace waits for something outside this run, such as a batch reply. This is not a failure."""
 
 
 class ArgumentError(InputError, TypeError, ValueError):
-    """A Python call has a wrong argument. Code that catches Python's own errors for that catches it too."""
+    """A Python call has a wrong argument. `except TypeError` and `except ValueError` also catch it."""

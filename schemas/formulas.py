@@ -50,7 +50,7 @@ class Fragment(NamedTuple):
 
 
 def pieces(text: str) -> Iterator[Fragment]:
-    """Their sources, joined, are the text."""
+    """Splits a text into prose, code and formulas. Joining the fragments' `source` gives the text again."""
     done = 0
     for found in _PIECES.finditer(text):
         if found.start() > done:

@@ -1,4 +1,4 @@
-"""What is derived from an annotation: its graph's edges and its metrics. Neither is stored as truth."""
+"""The edges and the metrics that are derived from an annotation. They are always computed, never stored."""
 
 from typing import ClassVar, Literal, NamedTuple
 
@@ -9,7 +9,7 @@ from schemas.taxonomy import SepMode, Verdict
 ROOT = -1
 """The index of the virtual root, which stands for the question."""
 
-# Two values of `no_sep_reason`, for traces that would look lean if they were simply left out.
+# Two values of `no_sep_reason`. Leaving these traces out would make a model look more concise than it is.
 UNRELATED = "the reasoning supports nothing in the answer"
 UNCUT = "most of the reasoning is not split into steps, so R is not reported"
 
@@ -72,7 +72,7 @@ class Metrics(Summarised, Record):
     redundant_tokens: float | None
     """Tokens times R by text."""
     r_all: float | None
-    """R; or 1 for a trace with no SEP that is wrong, is not cut, or supports nothing in its answer."""
+    """R, or 1 for a trace with no SEP that is wrong, is not split into steps, or is off topic."""
     r_other_path: float | None
     """R over a path to a wrong or unchecked answer, which is never mixed with R."""
     reply_tokens: int = 0

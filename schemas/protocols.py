@@ -1,4 +1,4 @@
-"""What the stages are handed, so that none of them touches the database."""
+"""The interfaces that the stages receive, so that none of them touches the database."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol, runtime_checkable
@@ -8,7 +8,7 @@ from schemas.provenance import JudgeInfo, Usage
 from schemas.trace import Trace
 
 Progress = Callable[[str, int, int], None]
-"""Told (what, done, total) as long work advances."""
+"""A callback that gets (what, done, total) as long work advances."""
 
 
 def no_progress(what: str, done: int, total: int) -> None:
@@ -24,7 +24,7 @@ class Memory(Protocol):
         self.put_many({key: value})
 
     def put_many(self, values: Mapping[str, Any]) -> None:
-        """All of them or none."""
+        """Stores all the values in one transaction."""
 
     def items(self, prefix: str = "") -> Iterator[tuple[str, Any]]:
         """The entries whose key starts with `prefix`, in the order of their keys."""

@@ -16,7 +16,7 @@ DELETED = "deleted"
 
 
 class JudgeInfo(PublicRecord):
-    """Everything that changes a judge's output, and nothing else. It never holds a key."""
+    """Everything that changes a judge's output, and nothing else. It never contains an API key."""
 
     backend: str
     """`local` or `openai`."""
@@ -49,7 +49,7 @@ class Selection(Record):
     """How a trace was chosen for an audit."""
 
     method: Literal["random", "uncertain", "disagreement", "listed"]
-    """Only `random` traces enter headline figures."""
+    """Only `random` traces count in the main figures."""
     probability: float | None = Field(default=None, gt=0, le=1)
     """The chance that this trace had of being drawn under its condition. Its weight is the inverse."""
     question_traces: int | None = Field(default=None, ge=1)
@@ -57,7 +57,7 @@ class Selection(Record):
 
 
 class Audit(Record):
-    """The terms under which a person made one annotation."""
+    """The audit settings under which a person made one annotation."""
 
     condition: Condition
     seeded_by: Text | None = None
@@ -76,7 +76,7 @@ class Audit(Record):
     flags: tuple[Text, ...] = ()
     """Such as `bad_trace`, `bad_reference`, `edited_by_other` or `deleted`."""
     mended: tuple[Text, ...] = ()
-    """The harmless slips that were mended on pulling."""
+    """The small, harmless mistakes that were fixed automatically when the work was pulled."""
 
 
 class Source(Record):
@@ -87,7 +87,7 @@ class Source(Record):
 
 
 class Tier(Record):
-    """The standing of a gold annotation."""
+    """How a gold annotation was made and reviewed."""
 
     origin: Condition | Literal["unstated"]
     """`unstated` is for imported labels that do not say whether a pre-label was shown."""

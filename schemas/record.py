@@ -12,7 +12,10 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def storable(value: Any) -> Any:
-    """Replace NUL and lone surrogates one for one, so offsets hold. NaN and infinity become null."""
+    """Replaces each NUL and lone surrogate with one character, so offsets stay valid.
+
+    NaN and infinity become null.
+    """
     if isinstance(value, str):
         # Most are labels, for which this test is much quicker than the search.
         return value if type(value) is str and value.isprintable() else _UNSTORABLE.sub("\ufffd", value)

@@ -13,7 +13,7 @@ MAX_NAME_CHARS = 500
 TEXT_FIELDS = ("question", "reasoning", "response")
 """They never change once a trace is stored."""
 FIXED_FIELDS = (*TEXT_FIELDS, "reference", "tests", "entry_point", "finish_reason", "question_id")
-"""Its verdicts and its split hang on the others, so those may change only until it is labelled."""
+"""A trace's verdicts and split depend on these fields, so they cannot change once it is labelled."""
 COLLECTED_WITH = "collected_with"
 """The key of the sampling settings in a collected trace's metadata."""
 USER_VERDICT = "user_verdict"
@@ -114,7 +114,7 @@ class Trace(PublicRecord):
 
     @property
     def user_verdict(self) -> Verdict | None:
-        """The user's own grade of the final answer, which stands in place of any judge's verdict."""
+        """The user's own grade of the final answer. It replaces any judge's verdict."""
         given = self.metadata.get(USER_VERDICT)
         return "correct" if given == "correct" else "incorrect" if given == "incorrect" else None
 
@@ -129,7 +129,7 @@ class Trace(PublicRecord):
         return (self.license or "").strip().lower() not in _NO_LICENSE
 
     def to_exchange(self) -> dict[str, Any]:
-        """The trace as a line of the exchange format: metadata stands beside the named fields."""
+        """The trace as a line of the exchange format, with its metadata next to the named fields."""
         named = self.model_dump(mode="json", exclude={"metadata"}, exclude_none=True)
         clashing = {k: v for k, v in self.metadata.items() if k in Trace.model_fields}
         free = {k: v for k, v in self.metadata.items() if k not in clashing}

@@ -126,9 +126,10 @@ def _link_faults(annotation: Annotation) -> Iterator[Fault]:
 
 
 def _unfinished(annotation: Annotation) -> Iterator[Fault]:
-    """What a person left open in a task. Filling it in for them would raise agreement with the judge.
+    """Finds what a person left unfinished in a task.
 
-    Only work from an audit's task records a guide version. Imported labels may lack both of these.
+    Filling it in for them would raise agreement with the judge. This applies only to work from an audit,
+    which records a guide version. Imported labels are not checked.
     """
     if annotation.final_verdict is None:
         yield Fault("final_verdict", "is missing; give correct, incorrect or undecided")

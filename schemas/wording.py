@@ -10,7 +10,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def printable(text: str) -> str:
-    """Users' text without the control characters that would command a terminal."""
+    """Users' text without control characters, which a terminal could take as commands."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 

@@ -1,4 +1,4 @@
-"""Asks math-verify how two formulas relate, in a process that is killed when it takes too much."""
+"""Compares two formulas with math-verify, in a process that is killed if it uses too much time or memory."""
 
 import atexit
 import contextlib
@@ -23,7 +23,8 @@ _START_SECONDS = 60.0
 _POLL_SECONDS = 0.05
 _MAX_POLLS = 6000
 _OVER_LIMIT = "math-verify ran out of time or memory"
-# The worker's own timer, and a stack that the formula overflowed. Any other end is the machine's doing.
+# The exit codes that a formula can cause: the worker's own timer, and a stack overflow. Any other exit is a
+# fault of the machine.
 _OWN_ENDS = () if sys.platform == "win32" else (-signal.SIGPROF, -signal.SIGSEGV)
 
 

@@ -1,4 +1,4 @@
-"""Checks a passage against a chemical formula, which as algebra would make C2H6 equal to C3H4."""
+"""Checks a passage against a chemical formula. Read as algebra, C2H6 would equal C3H4."""
 
 import re
 from collections import Counter
@@ -49,7 +49,10 @@ def check_chemical(passage: str, formula: str, asked: str) -> Check:
 
 
 def _concludes(text: str, formula: str) -> bool:
-    """A sentence comes to the formula alone. "CO2 is absorbed, so it is nitrogen" only mentions it."""
+    """True if a sentence concludes with this formula only.
+
+    "CO2 is absorbed, so it is nitrogen" only mentions it.
+    """
     alone = rf"(?<!and )(?<!, )(?<![和与、]){re.escape(formula)}(?:{_ENDS})"
     return bool(re.search(alone, text, re.M)) and contains(text, formula)
 

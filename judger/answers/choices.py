@@ -236,11 +236,11 @@ def _within(phrase: list[str], words: list[str]) -> bool:
 
 
 def _by_value(passage: str, choices: Choices, question: Question) -> frozenset[str]:
-    # A passage that goes through the options holds every value.
+    # A passage that discusses each option mentions every value, so its values show nothing.
     if len(choices.right) > 1 or len(re.findall(r"\b[A-J][.:)] ", passage)) > 1:
         return frozenset()
     if any(as_quantity(text, question) for _, text in choices.options if text):
-        # The options' numbers stand in the question without being givens.
+        # The options' numbers are in the question, but they must not be ranked lower as given values.
         stated = [result.text for result in results(passage, question._replace(givens=frozenset()))[:1]]
     else:
         stated = formulas_in(passage)[:2]

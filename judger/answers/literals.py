@@ -85,7 +85,7 @@ def _kind(value: Any) -> type:
 
 
 def _whole(text: str) -> Literal | None:
-    """A text that is one literal, perhaps fenced, in LaTeX's dress or as an assertion."""
+    """Reads a text that is one literal. It may be in a code fence, in LaTeX or in an assertion."""
     text = re.sub(r"\A\s*`+(?:python|json)?|`+\s*\Z", "", text).strip()
     if len(text) > 20_000:
         return None

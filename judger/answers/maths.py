@@ -103,7 +103,7 @@ def _check_statement(
 
 
 def _contradicted(rest: str, box: Check, wanted: Quantity, question: Question) -> bool:
-    """A box may hold a step, with "Final answer: 12" to come."""
+    """True if the box disagrees with a later "Final answer: 12". The box may be only a step."""
     finals = [said for said in phrases(rest) if rest[: said.start].lower().endswith("final ")]
     stated = as_quantity(finals[-1].text, question) if finals else None
     return stated is not None and {box.verdict, compare_quantities(stated, wanted, question)} == {

@@ -102,13 +102,19 @@ def _goes_on(gives_up: re.Match[str], in_words: bool) -> bool:
 
 
 def _has_a_name(reference: str) -> bool:
-    """Words alone may give it. That holds for anything but a number, and for some numbers."""
+    """True if the reference could be stated in words alone.
+
+    That is so for all non-numbers, and some numbers.
+    """
     number = re.fullmatch(r"\$?(-?\d+(?:\.\d+)?)\$?", plain(reference).replace(",", ""))
     return not number or float(number[1]) in _NAMED_NUMBERS
 
 
 def _may_give_value(reply: str, reference: str, question: Question) -> bool:
-    """The question's own numbers are no answer, unless the reference has them too."""
+    """True if the reply may state a value.
+
+    The question's own numbers do not count, unless the reference has them.
+    """
     if re.search(r"\w", reply) and not (_KNOWN_LANGUAGE.search(reply) or _DECLINES.search(reply)):
         return True
     idle = question.givens.difference(re.findall(r"\d+(?:\.\d+)?", reference))

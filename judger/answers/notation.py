@@ -123,7 +123,7 @@ def closing(text: str, start: int) -> int | None:
 
 
 def split_outside_brackets(text: str, separator: str) -> list[str]:
-    """The non-empty pieces between matches of the pattern `separator` that stand in no bracket."""
+    """The non-empty pieces between the matches of `separator` that are outside all brackets."""
     pieces, depth, start = [], 0, 0
     for found in re.finditer(rf"(?P<cut>{separator})|\\[,;!]|[(\[{{]|[)\]}}]", text):
         if found["cut"] is None:

@@ -19,7 +19,7 @@ _PLACES = {"十": 10, "百": 100, "千": 1000}
 
 _WORD = rf"(?:{'|'.join(_ENGLISH)}|hundred|thousand|million)\b"
 _NUMERAL = "[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百万萬亿億千]{0,24}"
-# Only where a result stands: "one" and 一 are mostly no numbers.
+# These match only where a result is expected, because "one" and 一 are usually not numbers.
 _IN_ENGLISH = re.compile(
     r"\b(?:^|(?<=\bis )|(?<=\bbe )|(?<=\bare )|(?<=\bhas )|(?<=\bhave )|"
     r"(?<=\bget )|(?<=\bequals )|(?<=: ))(minus |negative )?"
@@ -48,7 +48,7 @@ _DIGIT = "|".join(_SMALL.split()[:10])
 _SHARE = rf"(an?|{_DIGIT}|\d{{1,3}})[ -]({'|'.join(_SHARES)})s?\b"
 _SAID = r"(?:(?<=[Aa]nswer is )|(?<=[Aa]nswer: )|(?<=boxed\{)|^)"
 _ENDS = r"(?=\.(?!\d)|\}|$)"
-# A pattern is tried only on a text that holds one of its cues, which is far quicker than a search.
+# A pattern is tried only on a text that contains one of its cues, which is far quicker than a search.
 _WORDINGS: tuple[tuple[tuple[str, ...], str, str | Callable[[re.Match[str]], str]], ...] = (
     (("minus ", "negative "), r"(?:(?<=\bis )|(?<=\bbe )|(?<=: )|^)(?:minus|negative) (?=\d)", "-"),
     (
@@ -104,7 +104,10 @@ def with_digits(text: str) -> str:
 
 
 def all_in_digits(text: str) -> str:
-    """As `with_digits`, wherever a number stands, and without commas between thousands. A lone one stays."""
+    """Like `with_digits`, but for numbers anywhere in the text.
+
+    It removes commas between thousands, and leaves a single "one" as a word.
+    """
     text = _ANYWHERE.sub(lambda found: found[0] if found[0].lower() in _ONE else with_digits(found[0]), text)
     return re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
 

@@ -33,7 +33,8 @@ def check_program(passage: str, asked: str, tests: str, entry_point: str | None)
     program = find_program(passage, preamble, entry_point)
     if program is None:
         return NO_PROGRAM
-    # The sandbox's Python may be newer than this one, so it has the last word on syntax.
+    # The sandbox's Python may be newer than this one, so only the sandbox decides whether the syntax is
+    # valid.
     tree = _tree(program)
     code = _without_demonstration(tree, entry_point) if tree else program
     return _run(preamble, code, tests, entry_point)._replace(stated=program)
@@ -100,7 +101,10 @@ def _blocks(text: str) -> list[str]:
 
 
 def _longest_code(lines: list[str]) -> list[str]:
-    """Cuts the prose that follows unfenced code. Only at the margin, so a broken body stays broken."""
+    """Removes the prose that follows unfenced code.
+
+    It cuts only before an unindented line, so a broken function body stays broken.
+    """
     margins = [i for i, line in enumerate(lines) if i and line[:1].strip()][:_MAX_TRIMS]
     for end in (len(lines), *margins[::-1]):
         if _tree("\n".join(lines[:end])):
@@ -137,7 +141,7 @@ def _names(node: ast.stmt) -> set[str]:
 
 
 def _has_body(block: str, entry_point: str) -> bool:
-    """A signature that is merely quoted is no program."""
+    """False for a function that has only a signature, as when the text quotes the question."""
     tree = _tree(block)
     if tree is None:
         return "\n" in block.strip()
@@ -174,7 +178,7 @@ def _completion(passage: str, preamble: str, entry_point: str) -> str | None:
 
 
 def _without_demonstration(tree: ast.Module, entry_point: str) -> str:
-    """Examples that follow a function are no part of it, and a wrong one must not fail it."""
+    """Removes the example calls that follow a function, so that a wrong example cannot fail the tests."""
 
     def demonstrates(node: ast.stmt) -> bool:
         calls = {

@@ -45,7 +45,7 @@ def quantity(written: str, value: Number, unit: str = "") -> Quantity:
 
 @lru_cache(maxsize=4096)
 def read_quantity(text: str, measured: bool = False) -> Quantity | None:
-    """The quantity that is the whole of `text`. Letters that may be variables make it none."""
+    """Reads a text that is exactly one quantity. Returns None if its letters may be variables."""
     line = re.sub(r"^(?:about|approximately|roughly|exactly|[≈~€£¥约]) ?", "", plain(text)).rstrip(".。")
     line = with_digits(line)
     if not (constant := read_constant(line)):

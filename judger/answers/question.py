@@ -39,7 +39,7 @@ class Question(NamedTuple):
     ordered: bool
     """The order of a list's items matters."""
     ratio: bool
-    """`a:b` is a ratio and no time of day."""
+    """`a:b` is a ratio, not a time of day."""
     several_parts: bool
     givens: frozenset[str]
     """The numbers that it mentions."""

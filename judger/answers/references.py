@@ -20,7 +20,7 @@ def saved_list(reference: str, asked: str, domain: str | None) -> list[str]:
 
 
 def alternatives(reference: str, question: Question) -> list[str]:
-    """The values of `72 or seventy-two`. Those of `x = 2 or x = 3` are all wanted, so they are none."""
+    """The values of `72 or seventy-two`. It is empty for `x = 2 or x = 3`, where all values are required."""
     if not re.search(r"\bor\b|或", reference) or re.search(r"[=<>≤≥∈]|\\(?:[lg]eq?|in)\b|, ", reference):
         return []
     listed = list(items(reference))

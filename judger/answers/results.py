@@ -66,7 +66,7 @@ class Result(NamedTuple):
     text: str
     quantity: Quantity
     asserted: bool
-    """It stands where a result does: after `=` or `is`, or in bold."""
+    """It is in the position of a result: after `=` or `is`, or in bold."""
 
 
 @lru_cache(maxsize=16)
@@ -130,7 +130,7 @@ def _in_sentence(sentence: str, bold: list[str], question: Question) -> Iterator
 
 
 def _unreadable_end(line: str, at: int) -> int:
-    """The rest of `9^9^9` or of 5,000 digits is no number of its own."""
+    """Skips the rest of `9^9^9` or of 5,000 digits, which must not be read as a separate number."""
     rest = re.compile(r"[\d.^(π*/]*").match(line, at)
     return rest.end() if rest else at
 
@@ -142,7 +142,7 @@ def _is_attached(name: str, question: Question) -> bool:
 
 
 def _aptness(clause: str, question: Question) -> float:
-    """How much of what was asked the number's own clause speaks of."""
+    """Scores how many of the question's words are in the number's own clause."""
     words = set(stems(clause))
     opposite = any(
         a in question.asks and b in words - question.asks for a, b in (("max", "min"), ("min", "max"))

@@ -64,7 +64,7 @@ _JOINER = re.compile(r"(?:[\s,;$、，和或]|\\[()\[\],;]|\\q?quad|\\text|[{}]|
 
 
 def out_of_json(text: str) -> str:
-    """A reply that is one JSON object states the answer that its field `answer` holds."""
+    """Rewrites a reply that is one JSON object as "Final answer: " and the value of its field `answer`."""
     body = text.removeprefix("```json").strip("`\n ")
     if body.startswith("{"):
         with suppress(ValueError, RecursionError):
@@ -75,7 +75,7 @@ def out_of_json(text: str) -> str:
 
 
 def boxes(text: str) -> list[Statement]:
-    """Every box and answer tag that holds something, in order."""
+    """Every box and answer tag that is not empty or a placeholder, in order."""
     found = [Statement(tag[tag.lastindex or 0], *tag.span(), True) for tag in _TAG.finditer(text)]
     found = [tag for tag in found if not _BOX.search(tag.text)]
     reach = 0
@@ -136,7 +136,7 @@ def phrases(text: str) -> list[Statement]:
 
 
 def marked(text: str) -> list[Statement]:
-    """The statements that may be the text's last word on the answer, the likeliest first."""
+    """The statements that may give the text's final answer, the likeliest first."""
     run = last_boxes(text)
     said = phrases(text)[::-1]
     said.sort(key=lambda phrase: bool(SUPPOSITION.search(sentence_before(text, phrase.start))))
@@ -152,7 +152,7 @@ def withdrawn(text: str) -> bool:
 
 
 def before_own_question(text: str) -> str | None:
-    """The part that answers, where a model runs on to make up the next question of a few-shot prompt."""
+    """The text before a question that the model invented after its answer, as with few-shot prompts."""
     for heading in islice(_OWN_QUESTION.finditer(text), 5):
         if marked(text[: heading.start()]):
             return text[: heading.start()].rstrip()

@@ -74,7 +74,7 @@ def is_prose(text: str, question: Question) -> bool:
 
 
 def is_value(text: str, question: Question) -> bool:
-    """It is mathematics throughout, and no sentence that ends in an equation."""
+    """True if the text is all mathematics, and not a sentence that ends in an equation."""
     return not is_prose(text, question) and not any(_has_words(side) for side in sides(text)[:-1])
 
 
@@ -208,7 +208,7 @@ def _compare_equations(stated: str, reference: str, question: Question, quick: b
             return whole
     if len(wanted) > 1 and not name and _spelling(wanted[-1]) == "0":
         return "undecided"
-    # What an approximation rounds is stated as much as the approximation is.
+    # In `x = 1/3 ≈ 0.33`, both the exact value and the approximation count as stated.
     forms = own[-2:] if len(own) > 1 + bool(own_name) and re.search(r"≈|\\approx", stated) else own[-1:]
     if question.measured:
         forms = own[1:] or own

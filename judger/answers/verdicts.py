@@ -97,20 +97,24 @@ def check_span(trace: Trace, start: int, end: int) -> Check:
 
 
 def _in_a_node(check: Check, trace: Trace, text: str) -> Check:
-    """A node may hold steps and checks beside its answer, so what the rules read may be none of it."""
+    """Weakens an incorrect verdict on a node that also mentions the reference.
+
+    A node may contain steps and checks next to its answer, so the rules may have read the wrong value.
+    """
     if check.verdict != "incorrect" or trace.has_tests or boxes(text):
         return check
     said = marked(text)[:1]
     rest = plain(text[said[0].start :] if said else text)
     named = [wanted for wanted in trace.references if _mentions(rest, _final_answer(wanted))]
-    # A node that picks one option often names the others, so that alone leaves the verdict standing.
+    # A node that picks one option often names the others, so naming the right one does not change the
+    # verdict.
     if named and not read_choices(trace.question, named[0], read_question(trace.question, trace.domain)):
         return Check("undecided", "the node states the reference beside another value", True, check.stated)
     return check._replace(needs_llm=True) if named else check
 
 
 def _mentions(text: str, reference: str) -> bool:
-    """The reference stands there whole, is not denied, and is no part of a longer number or of a formula."""
+    """True if the text has the full reference, not negated and not inside a longer number or a formula."""
     wanted = re.escape(plain(reference).strip("'\"") or plain(reference))
     whole = rf"(?<![\w.,/^√(-])(?<!not )(?<![+*/^-] ){wanted}(?![\w/^(]|[.,]\d| ?[+*/^] ?\w| - \w)"
     in_digits = with_digits(re.sub(r"(?<=\d),(?=\d{3})", "", text))
@@ -133,7 +137,7 @@ def final_verdict(trace: Trace, nodes: Sequence[Node] = ()) -> Check:
         if check.verdict == last.answer:
             return check._replace(reason=f"in the last answer node, {check.reason}")
         return Check(last.answer, f"the last answer node is marked {last.answer}")
-    # Without nodes, the end of the reasoning stands in for the last of them.
+    # Without nodes, the end of the reasoning is used as the last node.
     tail = trace.reasoning[-2 * _LOOK_BACK_CHARS :]
     if not (trace.has_tests or (trace.reference or "").strip()):
         return _NO_REFERENCE
@@ -167,14 +171,17 @@ def _best(checks: Sequence[Check]) -> Check:
 
 
 def _answered_in_time(trace: Trace, check: Check) -> bool:
-    """A reply that breaks off has an answer only if it marks one, or its program is whole."""
+    """A reply that is cut off has an answer only if it marks one, or if its program is complete."""
     if trace.has_tests:
         return check.verdict == "correct" or trace.response.count("```") >= 2
     return bool(marked(trace.response[-_READ_CHARS:]))
 
 
 def _without_answer(trace: Trace, check: Check) -> Check:
-    """Incorrect only if that holds against every accepted answer, and the checker did read the reply."""
+    """Decides on a reply in which no answer was found.
+
+    It is incorrect only if the checker could read it, and it gives none of the accepted answers.
+    """
     if check not in (NO_ANSWER, NO_PROGRAM, UNSETTLED_PROSE):
         return check
     ends = trace.replace(response=_ends(trace.response.strip()))

@@ -62,7 +62,7 @@ def check_yes_or_no(passage: str, reference: str, asked: str) -> Check:
 
 
 def _echo(lines: list[str], asked: str) -> bool | None:
-    """A sentence that says the question back answers it: "We cannot conclude that …"."""
+    """Reads yes or no from a sentence that restates the question: "We cannot conclude that …"."""
     clause = re.findall(
         r"(?:^|[.,] )((?:is|are|can|does|do|did|will|was|must|should) [^.,?]+)\?", asked, re.I
     )
@@ -145,7 +145,7 @@ def _entries(wanted: str, question: Question) -> list[str]:
 
 
 def _lists(text: str, entries: list[str], ordered: bool) -> bool:
-    """The text's last run of these entries has each of them, and is no part of a longer list."""
+    """True if the text's last run of these entries has all of them, and is not part of a longer list."""
     wanted = [re.sub("^(?:the|an?) ", "", entry.casefold()) for entry in entries]
     entry = rf"(?<![a-z])(?:{'|'.join(map(re.escape, sorted(wanted, key=len, reverse=True)))})(?![a-z])"
     text = text.casefold()
@@ -181,7 +181,7 @@ def _says(conclusion: str, wanted: str) -> bool:
 
 
 def _check_name(said: list[str], lines: list[str], wanted: str, question: Question) -> Check:
-    """The sentences that answer are the marked one, those that say the question back, or the two ends."""
+    """Looks for the name in the marked sentence, in restatements of the question, and at both ends."""
     overlap = [len(question.asks & set(stems(line))) for line in lines]
     echoes = [line for line, shared in zip(lines, overlap, strict=True) if shared * 2 > len(question.asks)]
     named = [line for line, shared in zip(lines, overlap, strict=True) if shared]
@@ -201,7 +201,7 @@ def _check_name(said: list[str], lines: list[str], wanted: str, question: Questi
 
 
 def _longer_name(line: str, wanted: str, *, marked: bool) -> str | None:
-    """It holds the wanted name and means another: West Virginia, the day after Monday, Ann and Bo."""
+    """Finds a phrase that contains the name but means something else: West Virginia, the day after Monday."""
     name = re.escape(wanted)
     derived = rf"^(?:the \w+ (?:after|before) {name}|{name}'s \w+|{name} and {_NAME}|{_NAME} and {name})$"
     found = re.search(_OTHER_PLACE + name, line) or (re.search(derived, line) if marked else None)

@@ -52,7 +52,7 @@ ReplyReader = Callable[[dict[str, Any], str], ReadReply]
 
 
 class Collection:
-    """Counts in `run` what becomes of each sample. It raises if the name holds other settings' traces."""
+    """Counts in `run` what happens to each sample. It raises if the name has traces with other settings."""
 
     def __init__(
         self,
@@ -109,10 +109,11 @@ class Collection:
         ]
 
     def resume(self, samples: Sequence[SampleRequest], write: bool, ask_again: bool) -> list[SampleRequest]:
-        """Takes up the stored traces and the kept replies, and returns the samples that must be asked.
+        """Reads the stored traces and the saved replies, and returns the samples still to be requested.
 
-        While the name has no trace, `ask_again` also returns those whose reply had no reasoning, since the
-        server may have been put right. Later such a reply stands: asking until a model thinks would bias it.
+        While the name has no trace, `ask_again` also returns the samples whose reply had no reasoning,
+        because the server may have been fixed. Later, such a reply is final: asking until a model thinks
+        would bias the sample.
         """
         self._update({s.trace_id: s for s in samples if s.trace_id in self._ids}, write)
         missing: list[SampleRequest] = []
@@ -180,7 +181,7 @@ class Collection:
         return run
 
     def _keep_gaps(self, write: bool) -> None:
-        """Leaderboards and comparisons warn of them."""
+        """Stores the samples that gave no trace. Leaderboards and comparisons warn of them."""
         gaps, self._new_gaps = self._new_gaps, {}
         if write:
             self._corpus.memory(COLLECTED_GAPS).put_many({key: list(gap) for key, gap in gaps.items()})

@@ -34,7 +34,7 @@ _FLAGS = {"concurrency": "workers", "input": "input_price", "output": "output_pr
 
 @dataclass(frozen=True, kw_only=True)
 class CollectOptions:
-    """The flags of `collect`, apart from those for reading questions. Wrong ones raise."""
+    """The flags of `collect`, apart from those for reading questions. A wrong value raises `InputError`."""
 
     name: str
     sampling: Sampling
@@ -92,10 +92,10 @@ def _endpoint_settings(sampling: Sampling, given: dict[str, Any]) -> Settings:
         concurrency=given["workers"],
         prices=None if prices["input"] is None else Prices(**prices),
         response_format="text",
-        # A guess that the prompt was cut must not cost a reply.
+        # Truncation is only guessed, and a wrong guess would lose a reply.
         detect_truncation=False,
     )
-    # Unlike a judge's, it may hold a response_format.
+    # Set without validation, because here `extra_body` may contain a response_format. A judge's may not.
     return settings.replace(extra_body=sampling.extra_body)
 
 

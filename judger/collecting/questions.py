@@ -43,7 +43,7 @@ class SourceQuestion:
 
     @property
     def prompt_digest(self) -> str:
-        """Of all that the model is shown. Differences of white space in the question do not count."""
+        """A digest of everything that the model is shown. White space in the question does not count."""
         return digest(self.text.split(), [self.metadata.get(name) for name in _CONTEXT])
 
     def without_system(self) -> "SourceQuestion":
@@ -52,7 +52,10 @@ class SourceQuestion:
 
 @dataclass
 class QuestionSet:
-    """A file of traces gives a question many times, and not always in the same words."""
+    """The questions of a file, each once.
+
+    A file of traces repeats a question, not always in the same words.
+    """
 
     skipped: list[str] = field(default_factory=list)
     """Why each record that gave no question was left out."""

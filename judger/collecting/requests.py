@@ -50,12 +50,12 @@ class Sampling(Record):
 
     model: Name
     system: Text | None = None
-    """In place of a question's own system prompt. An empty one sends none."""
+    """Replaces a question's own system prompt. If it is empty, no system prompt is sent."""
     append: Text | None = None
     temperature: float | None = Field(default=None, ge=0)
     top_p: float | None = Field(default=None, gt=0, le=1)
     seed: int | None = None
-    """Of the first sample. Each further sample takes the next number."""
+    """The seed of the first sample. Each further sample takes the next number."""
     reasoning_effort: Name | None = None
     max_tokens: int | None = Field(default=None, ge=1)
     extra_body: dict[str, Any] = Field(default_factory=dict)
@@ -77,7 +77,7 @@ class Sampling(Record):
         return extra
 
     def recorded(self) -> dict[str, Any]:
-        """As each trace's metadata holds it."""
+        """The settings as they are stored in each trace's metadata."""
         return without_secrets(self.model_dump(mode="json", exclude_defaults=True))
 
 
@@ -108,7 +108,10 @@ class SampleRequest:
 
     @cached_property
     def key(self) -> str:
-        """Of its reply. It holds the name, since servers give one model name to many checkpoints."""
+        """The key of its reply.
+
+        It depends on the name, because servers give one model name to many checkpoints.
+        """
         parts = self.name, self.sampling.recorded(), self.question.id, self.question.prompt_digest
         return f"{STAGE}-{digest(*parts, self.number)[:40]}"
 

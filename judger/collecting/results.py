@@ -24,7 +24,7 @@ class CollectEstimate:
     request: dict[str, Any] | None
     """The first one, as it would be sent."""
     reference: str | None
-    """Of that request's question."""
+    """The reference of that request's question."""
 
 
 @dataclass(repr=False)
@@ -54,7 +54,7 @@ class CollectRun(Summarised):
     """Why each record that could not be read was left out."""
     warnings: list[str] = field(default_factory=list)
     estimate: CollectEstimate | None = None
-    """Of a dry run."""
+    """Set only by a dry run."""
     batch_files: list[Path] = field(default_factory=list)
 
     _shown: ClassVar = ("name", "stored", "already", "without_reasoning", "failures", "pending", "cut_off")

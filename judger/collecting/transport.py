@@ -1,4 +1,4 @@
-"""The judge's endpoint, set to keep each completion whole."""
+"""The judge's endpoint, changed to keep the full body of each completion."""
 
 import json
 from typing import Any

@@ -33,7 +33,7 @@ def member(values: Ints, ordered: Ints) -> Flags:
     """`np.isin` against a sorted array, several times quicker at a trace's size."""
     if not len(ordered):
         return np.zeros(len(values), dtype=bool)
-    # A sieve on twelve bits of the hash spares most values the search.
+    # A filter on twelve bits of the hash rules out most values before the search.
     sieve = np.zeros(4096, dtype=bool)
     sieve[ordered >> 8 & 4095] = True
     found: Flags = sieve[values >> 8 & 4095]

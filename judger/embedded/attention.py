@@ -1,7 +1,7 @@
 """Attention from each node to the nodes before it, and its gradient.
 
-A node weighs the earlier nodes by their states and by how alike their texts are. It reads what they hold, and
-they read what it holds, so that a step can learn which later steps use it. Links train the first head.
+A node weighs the earlier nodes by their states and by the similarity of their texts. Information flows both
+ways, so that a step can learn which later steps use it. Links train the first head.
 """
 
 from collections.abc import Sequence

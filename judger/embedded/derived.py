@@ -1,7 +1,7 @@
-"""Lean, pruned, padded and looping traces, derived from labelled ones, with the labels that follow.
+"""Makes concise, pruned, padded and looping traces from labelled ones, with matching labels.
 
-Nearly every labelled trace wastes most of its nodes, and few waste them on purpose. A judge that learns from
-those alone expects about the same R of every trace.
+Nearly every labelled trace wastes most of its nodes, and few waste them on purpose. A judge that learns only
+from those predicts about the same R for every trace.
 """
 
 import re
@@ -18,7 +18,8 @@ from schemas.trace import Trace
 SHARES = {"lean": 0.4, "pruned": 0.5, "padded": 0.12, "rederived": 0.16, "looping": 0.05}
 """The share of the labelled traces from which one of each kind is derived."""
 
-# A shorter trace is a real concise one. Cut further, it would look the same and teach another R.
+# A shorter trace is already concise. A pruned copy would look similar but have another R, which would confuse
+# training.
 _FEWEST_NODES = 10
 _NEEDED_LAYERS = {"boundaries", "labels", "links", "answers", "path"}
 _KEPT_ON_PATH = (Label.DECONSTRUCTION, Label.INFERENCE, Label.SUMMARY, Label.FINAL_ANSWER)
@@ -128,13 +129,16 @@ def _alone(step: TextNode) -> TextNode:
 
 
 def _pruned(steps: Sequence[TextNode], random: Random) -> list[TextNode]:
-    """The path and some other steps. A check or an exploration goes whole, and goes if its target does."""
+    """Keeps the path and some other steps.
+
+    A check or an exploration is kept or dropped as a unit, and is dropped if its target is.
+    """
     share, opening, closing = random.choice([0, 0.1, 0.25, 0.5]), random.random() < 0.6, random.random() < 0.5
     # A concise model checks little, but still plans and takes steps that it does not need.
     steps_share = random.choice([share, 0.5, 1])
     kept: dict[int | str, TextNode] = {}
     for i, step in enumerate(steps):
-        # To repeat the question is to read it for the first time, if the opening has gone.
+        # Without the opening, a repeat of the question would be its first reading, so it is dropped too.
         supported = not step.link or (0 if step.link.target == "question" else step.link.target) in kept
         if i and not step.link and step.label in _RUNS and steps[i - 1].label == step.label:
             supported = wanted = i - 1 in kept and kept[i - 1].label == step.label
@@ -166,7 +170,7 @@ def _pointless_steps(question: str, random: Random) -> list[TextNode]:
 
 
 def _other_sums(step: TextNode, random: Random) -> list[TextNode]:
-    """The whole number on which a step ends, if it does, reached again by other sums."""
+    """If a step ends on an integer, makes checks that reach the same integer by other arithmetic."""
     if not (found := _RESULT.search(step.text[-20:])):
         return []
     c, checks = int(found[1]), []

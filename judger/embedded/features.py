@@ -157,7 +157,7 @@ def _phrases(spans: Cutting) -> Floats:
 
 
 def _habits(nodes: Cutting, own: Columns) -> Columns:
-    """The whole trace's habits, and the traits of the earlier node that each node is most like."""
+    """Means over the whole trace, and features of the earlier node that each node is most similar to."""
     columns: Columns = {"question size": np.full(len(nodes), np.log1p(len(nodes.reading.question)))}
     for name in (
         "like by_words",
@@ -175,7 +175,7 @@ def _habits(nodes: Cutting, own: Columns) -> Columns:
 
 
 def _sentence_novelty(nodes: Cutting) -> Columns:
-    """A node that opens or closes on old ground differs from one that is old throughout."""
+    """How new each node's first, last, newest and oldest sentence is. A node may be new in one part only."""
     reading = nodes.reading
     columns: Columns = {}
     for name, terms in {"words": reading.words, "pairs": reading.pairs}.items():
@@ -195,7 +195,8 @@ def _sentence_novelty(nodes: Cutting) -> Columns:
 
 def _bag(spans: Cutting, with_previous: bool = False) -> Bag:
     reading, rows = spans.reading, np.arange(len(spans))
-    # Which number or letter stands here belongs to the question, and would not carry over to others.
+    # Numbers and single letters are replaced by their kind, because their values do not carry over to other
+    # questions.
     tokens = np.where(
         reading.kinds >= words.LETTER, np.minimum(reading.kinds, words.SMALL_NUMBER), reading.tokens
     )

@@ -75,7 +75,7 @@ def _trained(content: bytes) -> Model:
 
 
 def consider(model: Model, trace: Trace) -> tuple[View, Probabilities]:
-    """Cuts the trace into nodes, and weighs what each might be."""
+    """Splits the trace into nodes, and predicts the probabilities for each node."""
     reading = ParsedTrace(trace)
     mentions = Mentions(reading)
     scores = model.networks["sentences"].scores(sentence_features(reading.singly(), mentions))

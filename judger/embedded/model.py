@@ -19,10 +19,10 @@ from schemas.errors import InputError
 SHIPPED = Path(__file__).with_name("weights.npz")
 
 FORMAT = 2
-"""Stands for the arrays' names and for the features that they weigh. Old formats must stay readable.
+"""The version of the arrays' names and of the features that they weigh. Old formats must stay readable.
 
-2 adds attention to the node network, outputs to the sentence network and features to the link network. The
-arrays show which of these a network has, so one of format 1 is read, and trained further, in its own shape.
+Format 2 adds attention to the node network, outputs to the sentence network and features to the link network.
+The arrays show which of these a network has, so a format 1 network is read and trained in its own shape.
 """
 
 _MEANT = re.compile(r"[\w+\-*/=<>^]|\.(?=\d)")

@@ -63,7 +63,7 @@ class Network:
         }
 
     def with_members(self, members: Sequence[Parameters]) -> "Network":
-        """Rounded as the file rounds them, so that a model judges alike before and after saving."""
+        """Rounds the weights as the file does, so that saving does not change a model's output."""
         stacked = {
             name: np.stack([m[name] for m in members], axis=int(name == "words")) for name in members[0]
         }
@@ -134,7 +134,10 @@ def _threads() -> Any:
 
 
 def one_thread() -> Any:
-    """A context. The matrices are too small to gain from threads, and one thread always rounds alike."""
+    """Limits BLAS to one thread.
+
+    The matrices are too small to gain from more, and rounding stays the same.
+    """
     return _threads().limit(limits=1, user_api="blas")
 
 
@@ -143,7 +146,7 @@ def depth_of(parameters: Parameters) -> int:
 
 
 def run_layer(weights: Parameters, depth: int, hidden: Floats, opens: Flags | None = None) -> Layer:
-    """`opens` marks the first span of each trace, where several traces stand end to end."""
+    """`opens` marks the first span of each trace, when several traces are concatenated."""
     both = _affine(weights, f"gates {depth}", hidden)
     np.tanh(both, out=both)
     half = both.shape[-1] // 2
@@ -198,7 +201,8 @@ def scan(keep: Floats, fresh: Floats) -> Floats:
     count = len(fresh)
     if count < _FEWEST_TO_SPLIT:
         return _stepwise(keep.copy(), fresh.copy()).swapaxes(0, -2)
-    # A step costs more than its sums. So all stretches are run at once, and then told how they begin.
+    # A Python step costs more than its arithmetic. So the sequence is split into stretches that are scanned
+    # together, and each stretch is then corrected by the state at its start.
     length = isqrt(count // 2)
     padded = np.zeros((2, -(-count // length) * length, *fresh.shape[1:]), dtype=fresh.dtype)
     padded[0, :count], padded[1, :count] = keep, fresh

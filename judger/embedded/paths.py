@@ -41,8 +41,9 @@ def propose(probs: Probabilities, sizes: Ints, ends: Sequence[int], earliest: bo
 class Supply:
     """Accepts a path on which no node uses a result that only a dropped node supplies.
 
-    A result is a number that the question does not give, other than a whole one up to ten. A node
-    that is almost surely off the path does not count as a supplier. This check is no validation.
+    A result is a number that the question does not give, other than an integer up to ten. A node that is
+    almost surely off the path does not count as a supplier. This check does not show that the path is
+    sufficient.
     """
 
     def __init__(self, nodes: Cutting, on_path: Floats, end: int) -> None:

@@ -1,4 +1,4 @@
-"""What the node network makes of one cutting of a trace. The later stages start from it."""
+"""The node network's predictions for one split of a trace into nodes. The later stages start from them."""
 
 from typing import NamedTuple
 
@@ -22,14 +22,14 @@ last the question.
 
 
 _OPENS_NODE = 0.45
-"""It gives as many nodes as the reference has."""
+"""The threshold at which the judge makes as many nodes as the reference labels have."""
 _SENTENCE_VOTE = 0.45
 # Choosing the likeliest label would leave the rare ones out. These lift them part of the way, in label order.
 _LIFT = np.array([0.05, 0.29, 0.26, 0.01, 0.09, 0.2, 0.03, 0.02, 0.05], dtype=np.float32) ** -0.2
 
 
 class View(NamedTuple):
-    """One cutting of a trace into nodes, measured."""
+    """One split of a trace into nodes, with its features."""
 
     nodes: Cutting
     blocks: list[Block]

@@ -60,7 +60,7 @@ def asked_names(trace: Trace) -> set[str]:
 
 
 def is_solution(text: str, names: set[str]) -> bool:
-    """The node holds a whole program: the function asked for, with a body."""
+    """True if the node contains a complete program: the function asked for, with a body."""
     if not (blocks := code_spans(text)):
         return False
     if not names:
@@ -71,7 +71,7 @@ def is_solution(text: str, names: set[str]) -> bool:
 
 
 def programming_sublabel(task: ProgrammingTask, text: str, label: Label, learnt: Sublabel) -> Sublabel | None:
-    """`learnt` is the network's choice. It stands where it is as apt in programming as elsewhere."""
+    """`learnt` is the network's choice. It is kept if that sub-label also fits a programming task."""
     concrete = task is ProgrammingTask.RUN_CODE or bool(_CONCRETE.search(text, 0, _NODE_CHARS))
     if label == Label.VERIFICATION:
         return Sublabel.TEST_CASE if concrete else None

@@ -75,7 +75,7 @@ class ParsedTrace:
         self.layout = self._layout(spans)
         equals = words.among(self.tokens, "= ≈ approx is get gives equals boxed → ⇒")
         self.results: Flags = before(equals) | before(before(equals) & (self.kinds != words.WORD))
-        """The tokens that stand as the outcome of a calculation."""
+        """The tokens that are the outcome of a calculation."""
         self.usage = self._usage()
         self.phrases = self._known_phrases()
         """By sentence and group of `PHRASES`: 1 where it has one of them."""

@@ -1,4 +1,4 @@
-"""How alike each node is to the nodes before it."""
+"""How similar each node is to the nodes before it."""
 
 from typing import NamedTuple
 

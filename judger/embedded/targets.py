@@ -1,4 +1,4 @@
-"""A rater's annotation, carried over to another cutting of the same text as what the networks should say."""
+"""Turns a rater's annotation into training targets, for any split of the same text into spans."""
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
@@ -37,7 +37,7 @@ class Targets:
         self.node_of: Ints = np.maximum(
             starts.searchsorted((reading.starts + reading.ends) // 2, "right") - 1, 0
         )
-        """The rater's node that holds the middle of each sentence."""
+        """The rater's node that contains the middle of each sentence."""
         self.opens: Flags = np.diff(self.node_of, prepend=-1) > 0
 
     def of(self, spans: Cutting, heads: Iterable[str]) -> Floats:

@@ -87,10 +87,11 @@ class Case:
     question: int
     fold: int
     derived: bool = False
-    """It teaches nodes and paths, but has no say in the vocabulary, the links' targets or the confidence."""
+    """A derived case trains nodes and paths, but not the vocabulary, the links' targets or the confidence."""
     by_sentence: Probabilities = field(default_factory=dict)
     views: list[View] = field(default_factory=list)
-    """Cut as the rater did, as the judge might (unless it is derived), and last as the judge does."""
+    """The trace split as the rater did, then with noise (unless it is derived), and last as the judge does.
+    """
     probs: list[Probabilities] = field(default_factory=list)
 
 
@@ -117,7 +118,7 @@ def train(
 
 
 def _inner_folds(keys: Sequence[int]) -> dict[int, int]:
-    """Deals the questions out, those with most traces first."""
+    """Assigns the questions to folds in turn, starting with those that have the most traces."""
     distinct, counts = np.unique(keys, return_counts=True)
     ranked = distinct[np.argsort(-counts, kind="stable")].tolist()
     return {key: rank % INNER_FOLDS for rank, key in enumerate(ranked)}

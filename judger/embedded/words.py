@@ -11,7 +11,7 @@ from judger.embedded.arrays import Flags, Ints
 from judger.embedded.lexicon import CHINESE, CUES, STOP_WORDS
 
 WORD, STOP, SIGN, LETTER, SMALL_NUMBER, NUMBER = range(6)
-"""Kinds of token. A small number is a whole one up to ten, which a reader takes on trust."""
+"""Kinds of token. A small number is an integer up to ten, which needs no derivation."""
 
 _HAN = re.compile("[一-鿿]")
 _GLOSSED = re.compile("|".join(sorted(CHINESE, key=len, reverse=True)))
@@ -55,7 +55,7 @@ class _Tokens(dict[str, int]):
 
 
 class _Chunks(dict[str, bytes]):
-    """The packed tokens of what stands between two spaces. Most has come up before, and needs no search."""
+    """A cache of the packed tokens of each text between two spaces. Most such texts repeat."""
 
     def __missing__(self, chunk: str) -> bytes:
         if len(self) > _CACHED_TOKENS:

@@ -14,7 +14,7 @@ from judger.node_rules import node_starts
 from judger.segment import Span, cut, cut_by_first_rules
 from schemas.annotation import Node
 
-# A model that tires puts all the rest into one node, which would hide its redundancy.
+# A model may put all the remaining pieces into one node, which would hide their redundancy.
 MOST_PIECES = 40
 
 
@@ -31,7 +31,7 @@ def atomize(asker: Asker) -> list[Node]:
     """The nodes, without labels."""
     text = asker.trace.reasoning
     pieces = cut(text)
-    # A reply that is paid for must stay of use, though it counts the sentences of an earlier version.
+    # A paid reply must stay usable, even if its indices refer to the sentences of an earlier version.
     earlier = cut_by_first_rules(text)
     by_first_rules = earlier != pieces and _was_grouped(asker, earlier, pieces)
     if by_first_rules:
@@ -52,7 +52,7 @@ def atomize(asker: Asker) -> list[Node]:
 
 
 def _was_grouped(asker: Asker, earlier: list[Span], pieces: list[Span]) -> bool:
-    """The cache holds a reply that only the earlier sentences can have asked for."""
+    """True if the cache has a reply to a request that was made from the earlier version's sentences."""
     today, then = _requests(asker, pieces), _requests(asker, earlier)
     if any(asker.has_reply("atomize", **each) for each in then.values() if each not in today.values()):
         return True

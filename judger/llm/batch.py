@@ -15,7 +15,7 @@ _CALL_ID = re.compile(rf"(?:{'|'.join(STAGES)})-[0-9a-f]{{40}}-(?:0|[1-9][0-9]{{
 
 @dataclass(frozen=True)
 class Collector:
-    """The transport that sends nothing: it hands each call on, and its trace waits."""
+    """A transport that sends nothing. It passes each call to `collect`, and defers the trace."""
 
     collect: Callable[[Call], None]
     retry_failed: bool = False

@@ -11,10 +11,10 @@ from schemas.provenance import Usage
 
 
 class Budget:
-    """A call in flight holds its expected cost, so that calls made at once do not pass the limit together."""
+    """Each running call reserves its expected cost, so that parallel calls cannot pass the limit together."""
 
     def __init__(self, prices: Prices | None, limit: float | None = None, most_tokens: int = 0) -> None:
-        """With `most_tokens`, a call in flight holds the cost of a reply of that length."""
+        """With `most_tokens`, each running call reserves the cost of a reply of that length."""
         if limit is not None and prices is None:
             raise InputError(
                 "--max-cost needs the model's prices. Write a judge's TOML file with `cotgold prompts "

@@ -1,4 +1,4 @@
-"""Chat completions as they travel, live or in a batch file, and the ways in which providers differ."""
+"""Writes chat requests and reads their responses, live or in a batch file, for each kind of provider."""
 
 import json
 import re
@@ -167,7 +167,8 @@ def read_response(
     text = _content(message)
     counts = _counts(dig(body, "usage"), prompt_tokens, text)
     model = str(body.get("model") or "").replace("\\", "/").rpartition("/")[2]  # llama.cpp gives a path.
-    # Not every server says that it cut a reply off, and a draft in the thoughts is no reply.
+    # Some servers do not report a cut-off. A text that is still inside <think> was cut off, even if it
+    # contains a draft reply.
     if finish in _CUT_OFF or text.startswith("<think>"):
         return Reply(outcome="cut_off", model=model, **counts)
     if finish == "content_filter" or message.get("refusal"):
@@ -188,7 +189,10 @@ def unless_truncated(reply: Reply, call: Call) -> Reply:
 
 
 def unless_shorter(retry: Reply, first: Reply) -> Reply:
-    """A retry's prompt holds the first try's. Ollama drops whole messages from one that overflows."""
+    """Refuses a retry whose prompt count is below the first try's, although its prompt is longer.
+
+    Ollama drops messages from a prompt that overflows.
+    """
     if retry.outcome not in ("complete", "cut_off") or not 0 < retry.prompt_tokens < first.prompt_tokens:
         return retry
     return _truncated(retry, f"a retry whose first try had {first.prompt_tokens:,}")

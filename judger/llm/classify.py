@@ -55,7 +55,7 @@ def classify(asker: Asker, nodes: Sequence[Node], listing: Listing) -> tuple[lis
 
 
 def was_classified(asker: Asker, nodes: Sequence[Node]) -> bool:
-    """The cache holds a reply about these very nodes."""
+    """True if the cache has a reply about exactly these nodes."""
     listing = Listing((asker.trace.reasoning[n.start : n.end] for n in nodes), asker.settings.window_tokens)
     return any(asker.has_reply("classify", **_request(asker, listing, window)) for window in listing.windows)
 
@@ -72,7 +72,7 @@ def _request(asker: Asker, listing: Listing, window: range) -> dict[str, Any]:
 def _check(window: range, reply: Labels) -> list[Labelled]:
     reject(count_faults("node", [entry.node for entry in reply.nodes], window))
     entries = sorted(reply.nodes, key=lambda entry: entry.node)
-    # A window's first node may go on with a check or an exploration of the window before.
+    # A window's first node may continue a check or an exploration from the window before.
     before = [entries[0].label if window[0] else None, *(entry.label for entry in entries)]
     reject([fault for pair in zip(entries, before, strict=False) for fault in _faults(*pair)])
     return entries

@@ -216,7 +216,7 @@ class Endpoint:
             elif seconds >= _WORTH_SAYING and time.monotonic() > self._said_until:
                 log.warning("%s: %s. Waiting to try again.", self._address, trouble.message.rstrip("."))
                 self._said_until = time.monotonic() + _LONGEST_WAIT
-            if retry_after:  # It holds for every call, not only for this one.
+            if retry_after:  # The wait applies to every call.
                 self._quiet_until = max(self._quiet_until, time.monotonic() + retry_after)
         self._wait(seconds)
 
@@ -263,7 +263,7 @@ def _backed_off(tries: int) -> float:
 
 
 def _spellings(sign: str) -> str:
-    """A pattern for a character as it stands, or as JSON, a URL or HTML escapes it."""
+    """A pattern for a character, either plain or escaped as in JSON, a URL or HTML."""
     if sign.isalnum():
         return sign
     code = ord(sign)

@@ -18,7 +18,7 @@ from schemas.protocols import Progress, no_progress
 from schemas.provenance import Usage
 from schemas.trace import Trace
 
-# Rounded from the reference labels; scripts/llm_cost.py sets the estimate beside a real count.
+# Rounded from the reference labels. scripts/llm_cost.py compares the estimate with a real count.
 _PIECES_IN_A_NODE = 3
 _HEAD_TOKENS = {"classify": 3, "path": 13, "repair": 13}
 _REPLY_TOKENS_A_NODE = {"atomize": 11, "classify": 32}

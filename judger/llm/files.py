@@ -35,7 +35,7 @@ def read_settings(path: Path) -> Settings:
 
 
 def read_prompts(folder: Path | None, version: str | None = None) -> dict[str, Prompt]:
-    """All of a folder's prompts, so that a misnamed file is never passed over; or else the shipped ones."""
+    """Reads all prompts from a folder, or else the shipped ones. A missing or misnamed file is an error."""
     if folder is None:
         return shipped_prompts(version)
     paths = {stage: folder / f"{stage}.md" for stage in STAGES}

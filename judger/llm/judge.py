@@ -40,7 +40,7 @@ class LlmJudge:
 
     @property
     def info(self) -> JudgeInfo:
-        """It holds no address: a private host stays out of releases, and a server may move."""
+        """It has no address, so that a private host stays out of releases and a server may move."""
         settings = self.settings
         recorded = {
             "version": VERSION,
@@ -53,7 +53,7 @@ class LlmJudge:
         }
         if settings.response_format:
             recorded["response_format"] = settings.response_format
-        if settings.extra_body:  # It may hold a secret.
+        if settings.extra_body:  # It may contain a secret.
             recorded["extra_body"] = digest(settings.extra_body)[:12]
         return JudgeInfo(
             backend="openai", model=settings.model, sep_mode=settings.sep_mode, settings=recorded

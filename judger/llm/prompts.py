@@ -37,7 +37,7 @@ _JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstri
 @dataclass(frozen=True)
 class Prompt:
     instructions: str
-    """The system message. It is no template, so an example in it may hold any LaTeX."""
+    """The system message. It is not a template, so an example in it may contain any LaTeX."""
     template: str
 
     @property

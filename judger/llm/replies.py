@@ -26,7 +26,7 @@ class ReplyFault(Exception):
 
 
 def read_reply(text: str, shape: type[S]) -> S:
-    """The last object of the right shape, whatever prose or code fence stands around it."""
+    """The last object of the right shape, whatever prose or code fence surrounds it."""
     text = _ESCAPE.sub(lambda found: found[1] or "\\\\", text)
     objects, end = [], 0
     while start := _OBJECT.search(text, end):

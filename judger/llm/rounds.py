@@ -36,7 +36,7 @@ class Intake:
     unanswered: Counter[str] = field(default_factory=Counter)
     """The provider's errors, counted by message. Those requests are written again."""
     fatal: str | None = None
-    """Set where every request met an error that no retry can mend, such as a wrong model name."""
+    """Set where every request met an error that no retry can fix, such as a wrong model name."""
     problems: list[str] = field(default_factory=list)
     """Lines that could not be read."""
 
@@ -56,7 +56,10 @@ def take_replies(
     progress: Progress = no_progress,
     read_line: Callable[[Any], tuple[str, Reply | Trouble]] = read_reply_line,
 ) -> Intake:
-    """Put the replies in the cache. The first reply to a request stands, so a file can be read twice."""
+    """Puts the replies in the cache.
+
+    Only the first reply to a request is kept, so a file can be read twice.
+    """
     for path in paths:
         if not path.is_file():
             raise InputError(f"There is no file {path}. Give --batch-in the output file of a batch.")
@@ -138,7 +141,7 @@ def check_batch_out(out: Path | None, replies: Sequence[Path]) -> None:
 
 
 def _check_replaceable(path: Path) -> None:
-    """A slip of the name must not cost the user their traces, or replies that they paid for."""
+    """Refuses to overwrite other files, so that a typo cannot destroy the user's traces or paid replies."""
     if path.is_file():
         with path.open("rb") as file:
             start = file.read(200)

@@ -42,7 +42,7 @@ class Prices(Record):
 
 
 class Settings(Record):
-    """What is left unset is not sent, so the provider's default holds."""
+    """A setting that is left unset is not sent, so the provider's default applies."""
 
     model: _Word
     base_url: _Word | None = None

@@ -57,17 +57,17 @@ def shorten(text: str, tokens: int, head: float = 0.5) -> str:
 
 
 class Listing:
-    """Texts by index, cut into windows of about equal size. One longer than a window is shortened."""
+    """Texts by index, split into windows of about equal size. A text longer than a window is shortened."""
 
     def __init__(self, texts: Iterable[str], window_tokens: int, breaks: Collection[int] = ()) -> None:
-        """`breaks` are the indices before which a window is best cut."""
+        """`breaks` are the preferred indices at which to start a window."""
         self._limit = window_tokens
         self.texts = [shorten(text, window_tokens - ITEM_TOKENS) for text in texts]
         self._sizes = [estimate_tokens(text) + ITEM_TOKENS for text in self.texts]
         self.windows = _windows(self._sizes, window_tokens, breaks)
 
     def show(self, window: range, heads: Sequence[object], pinned: Collection[int] = ()) -> str:
-        """The window in full, amid as much of the rest as fits in another window's room."""
+        """Shows the window in full, and as many of the other items as fit in the size of one more window."""
         shown = {i: self.texts[i] for i in window} | self._context(window, pinned)
         lines = []
         for before, index in pairwise([-1, *sorted(shown), len(self.texts)]):
@@ -94,7 +94,7 @@ class Listing:
         def rank(index: int) -> tuple[bool, bool, float]:
             near = min(abs(index - anchor) for anchor in anchors) <= _NEIGHBOURS
             shared = len(self._pairs[index] & inside) / (len(self._pairs[index]) + 5)
-            # What a node repeats or checks stands before it, so later nodes count for less.
+            # A node repeats or checks only earlier nodes, so later nodes count for less.
             return index not in pinned, not near, -shared * (1 if index < window[0] else 0.5)
 
         context, room = {}, self._limit

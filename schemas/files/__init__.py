@@ -1,1 +1,1 @@
-"""Reads users' text and JSON files, and writes files whole. Every stage uses these."""
+"""Reads users' text and JSON files, and writes files atomically. Every stage uses these."""

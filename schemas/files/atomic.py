@@ -1,4 +1,4 @@
-"""Writes users' output files whole or not at all."""
+"""Writes users' output files atomically, so that a crash never leaves a partial file."""
 
 import os
 import sys

@@ -114,14 +114,18 @@ def find_encoding(path: Path, stated: str | None = None) -> tuple[str, str | Non
     text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(sample)
     bad = len(_UNDECODED.findall(text))
     good = len(text) - len(text.encode("ascii", "ignore")) - bad
-    # A few stray bytes spoil only their own records. In East Asian code pages some pairs pass for UTF-8.
+    # A few invalid bytes affect only their own records, so the file still counts as UTF-8. But some byte
+    # pairs of East Asian code pages are also valid UTF-8, so long runs of high bytes need more evidence.
     if good >= bad or (good and not re.search(rb"[\x80-\xff]{6}", sample)):
         return "utf-8", None
     return _legacy_encoding(path, sample)
 
 
 def _legacy_encoding(path: Path, sample: bytes) -> tuple[str, str]:
-    """Western text has its accents one or two at a time. Other code pages cannot be told apart safely."""
+    """Guesses Windows-1252 if the non-ASCII bytes come one or two at a time, as accents do.
+
+    Other code pages cannot be told apart safely, so they raise an error.
+    """
     western = sample.decode("cp1252", "replace")
     words = re.findall(r"[A-Za-z]{0,12}[^\x00-\x7f]+[A-Za-z]{0,12}", western)
     runs = re.findall(rb"[\x80-\xff]+", sample)

@@ -45,7 +45,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 
 def read_json(path: Path) -> Any:
-    """The one JSON value that the file holds."""
+    """The one JSON value that the file contains."""
     try:
         return parse_json(read_text(path))
     except FieldFault as fault:
@@ -127,7 +127,7 @@ def _fault(error: Exception, text: str, lines_before: int = 0) -> FieldFault:
 
 
 def _is_json_lines(file: TextIO) -> bool:
-    """By content, since either kind is often saved under the other's name."""
+    """Decides by content, because JSON and JSON Lines files often have each other's extension."""
     stripped = (line.rstrip(_BLANK).lstrip("\ufeff") for line in iter(lambda: file.readline(_CHUNK), ""))
     lines = list(islice((line for line in stripped if line and not _ASIDE.match(line)), 10))
     first = lines[0].lstrip() if lines else ""
@@ -232,7 +232,7 @@ class _Values:
         return found[0]
 
     def _skip_to_next_record(self) -> bool:
-        """The next record of an indented file starts a line, as far in as the broken one did."""
+        """Finds the next line that starts an object with the same indent as the broken record."""
         start = "\n" + self._indent + "{"
         while (found := self._text.find(start, self._at)) < 0:
             self._advance(max(self._at, len(self._text) - len(start)))

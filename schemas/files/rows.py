@@ -23,7 +23,7 @@ class Problem(NamedTuple):
 
 
 class FieldFault(Exception):
-    """One field spoils its record."""
+    """A record cannot be used because of one field."""
 
     def __init__(self, field: str, message: str) -> None:
         super().__init__(field, message)
@@ -35,7 +35,7 @@ class FieldFault(Exception):
 
 
 class NotText(FieldFault):
-    """A field's column holds a list or an object. Whoever knows the field says which part to name."""
+    """A column contains a list or an object where text is expected. The caller advises which part to name."""
 
     def __init__(self, column: str, value: Any) -> None:
         kind = "an object" if isinstance(value, dict) else "a list"
@@ -44,7 +44,7 @@ class NotText(FieldFault):
 
 
 class Spoiled(str):
-    """A cell whose value was lost. It spoils its record only if a field is read from it."""
+    """A cell whose value was lost. Its record is rejected only if a field is read from this cell."""
 
     reason: str
 
@@ -55,7 +55,7 @@ class Spoiled(str):
 
 
 class OtherFile(InputError):
-    """A file of a known kind that holds no traces. In a folder it is passed over."""
+    """A file of a known kind that contains no traces. It is skipped when a folder is imported."""
 
 
 def brief(value: object, width: int = 40) -> str:
@@ -73,7 +73,7 @@ def is_blank(value: object) -> bool:
 
 
 def dig(value: Any, *steps: str | int) -> Any:
-    """The value at a path of keys and indices, or None where the path does not lead."""
+    """The value at a path of keys and indices, or None if there is no such path."""
     for step in steps:
         if isinstance(value, dict):
             value = value.get(step)
