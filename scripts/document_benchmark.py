@@ -27,10 +27,10 @@ def take_screenshots(store: Store) -> None:
     labelled = build_report(store, "example-labels", store.folder / "labelled").path
     judged = build_report(store, "local", store.folder / "judged", gold="example-labels").path
     views = {
-        "leaderboard": (judged, "models", 1280, 630),
+        "leaderboard": (judged, "models", 1280, 720),
         "charts": (judged, "charts", 1000, 1590),
         "explorer": (labelled, "traces?id=divisors-verbose", 1280, 860),
-        "gold": (judged, "traces?id=van-distilled", 1280, 760),
+        "gold": (judged, "traces?domain=general&id=van-distilled", 1280, 760),
     }
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
