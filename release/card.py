@@ -104,7 +104,11 @@ def render_text(release: Release, contents: Contents, figures: ReleaseFigures) -
         contents=contents,
         composition=count_composition(release),
         questions=Counter(model for model, _ in {(t.model, t.question) for t in contents.traces.values()}),
-        minutes=median(contents.seconds) / 60 if contents.seconds else None,
+        times=[
+            (f"{condition}{', light task' * light}", len(seconds), median(seconds) / 60)
+            for (light, condition), seconds in sorted(contents.seconds.items())
+        ],
+        scoring_split=_scoring_split(release, contents),
         figures=figures,
         summary=summary(contents),
         citation=citation(release),
@@ -124,6 +128,13 @@ def render_text(release: Release, contents: Contents, figures: ReleaseFigures) -
         guide=GUIDE,
         guide_version=guide_version(),
     )
+
+
+def _scoring_split(release: Release, contents: Contents) -> str:
+    """`test`, unless only `dev` has the labels that a judge would be scored on."""
+    subsets = release.manifest.subsets
+    splits = contents.unassisted_splits or subsets.get("gold") or subsets.get("silver") or {"test"}
+    return "test" if "test" in splits else "dev"
 
 
 def _by_count(counts: dict[str | None, int]) -> list[tuple[str | None, int]]:

@@ -15,10 +15,14 @@ from release.reading import Release
 from schemas.trace import COLLECTED_WITH
 
 _SCRIPTS = {
-    **{name: name for name in ("Latin", "Cyrillic", "Arabic", "Hebrew", "Devanagari", "Thai")},
-    **{"Han": "Chinese", "Hiragana": "Japanese kana", "Hangul": "Korean"},
+    **{
+        name: rf"\p{{{name}}}"
+        for name in ("Latin", "Cyrillic", "Arabic", "Hebrew", "Devanagari", "Thai", "Han")
+    },
+    "Japanese kana": r"[\p{Hiragana}\p{Katakana}]",
+    "Korean Hangul": r"\p{Hangul}",
 }
-"""By Unicode's names. Greek is left out, since formulas use it in every language."""
+"""A pattern for one character of each. Greek is left out, since formulas use it in every language."""
 _SETTINGS = ("temperature", "top_p", "top_k", "max_tokens", "reasoning_effort")
 _PROMPTS = {"system": "a system prompt", "append": "text added to the question"}
 
@@ -28,7 +32,7 @@ class Composition:
     labels: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """Nodes by label, for gold and for each rater of silver."""
     scripts: Counter[str] = field(default_factory=Counter)
-    """Traces whose reasoning has any letter of each writing system."""
+    """Traces whose reasoning has at least one character of each writing system."""
     sampling: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """Each model's traces, by their sampling settings in words."""
 
@@ -54,8 +58,8 @@ def _tables(release: Release, subset: str, *columns: str) -> Iterator[pa.Table]:
 
 
 def _count_traces(composition: Composition, table: pa.Table) -> None:
-    for script, name in _SCRIPTS.items():
-        if count := pc.sum(pc.match_substring_regex(table["reasoning"], rf"\p{{{script}}}")).as_py():
+    for name, pattern in _SCRIPTS.items():
+        if count := pc.sum(pc.match_substring_regex(table["reasoning"], pattern)).as_py():
             composition.scripts[name] += count
     for model, metadata in zip(table["model"].to_pylist(), table["metadata"].to_pylist(), strict=True):
         composition.sampling[model][_sampling(json.loads(metadata))] += 1

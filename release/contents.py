@@ -1,6 +1,6 @@
 """Counts what a release holds, for its card."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -48,8 +48,10 @@ class Contents:
     partial: int = 0
     """Gold rows that lack a layer."""
     tokens: dict[str, int] = field(default_factory=dict)
-    seconds: list[float] = field(default_factory=list)
-    """What each annotation by a person took, where that is recorded. Adjudications are left out."""
+    seconds: defaultdict[tuple[bool, str], list[float]] = field(default_factory=lambda: defaultdict(list))
+    """People's recorded times, by whether the task was light and by condition. Adjudications are left out."""
+    unassisted_splits: set[str] = field(default_factory=set)
+    """The splits with gold that a judge can be scored on without `--assisted`."""
 
     def count(self, fact: str) -> Counter[str | None]:
         """Traces by one of their facts."""
@@ -59,14 +61,14 @@ class Contents:
 def count_contents(release: Release) -> Contents:
     contents = Contents()
     for subset in (*LABEL_SUBSETS, FAILURES):
-        for _, row in release.table(subset, skip=(*_TEXTS, "nodes", "links", "edges")):
+        for split, row in release.table(subset, skip=(*_TEXTS, "nodes", "links", "edges")):
             contents.traces[row["trace_id"]] = _facts(row)
             if subset == FAILURES:
                 contents.labellers[row["annotator"]].failed += 1
                 continue
             contents.tokens[row["trace_id"]] = row["metrics"]["tokens"]
             if subset == "gold":
-                _count_gold(contents, row)
+                _count_gold(contents, split, row)
             elif subset == "silver":
                 judging = row["provenance"]["judging"]
                 labeller = contents.labellers.setdefault(
@@ -78,7 +80,8 @@ def count_contents(release: Release) -> Contents:
                 contents.people.add(person_of(row["annotator"]))
                 audit = row["provenance"]["audit"]
                 if audit and audit["seconds"] and audit["role"] == "annotator":
-                    contents.seconds.append(audit["seconds"])
+                    light = "labels" not in row["layers"]
+                    contents.seconds[light, audit["condition"]].append(audit["seconds"])
     return contents
 
 
@@ -90,10 +93,12 @@ def _facts(row: Row) -> TraceFacts:
     )
 
 
-def _count_gold(contents: Contents, row: Row) -> None:
+def _count_gold(contents: Contents, split: str, row: Row) -> None:
     audit = row["provenance"]["audit"] or {}
     contents.tiers[row["gold_origin"], row["gold_review"]] += 1
     contents.people |= {person_of(source["annotator"]) for source in row["lineage"]}
+    if row["gold_origin"] != "assisted":
+        contents.unassisted_splits.add(split)
     if audit.get("seeded_by"):
         contents.seeded_by.add(audit["seeded_by"])
     contents.picked += (audit.get("selection") or {}).get("method", "random") != "random"

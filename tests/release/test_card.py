@@ -8,10 +8,23 @@ from collections import Counter
 import pytest
 import yaml
 
+from agreement.splits import remember_splits
+from annotate.differences import restrict
 from release.answers import ANSWERS_FILE, QUESTIONS, CardAnswers, read_answers
 from release.versions import build_release
 from schemas.errors import InputError
-from tests.release.workspaces import FEW, LABELS, TRACES, add, by_judge, contents, judged, read_rows
+from tests.release.workspaces import (
+    FEW,
+    LABELS,
+    TRACES,
+    add,
+    by_judge,
+    by_person,
+    contents,
+    judged,
+    read_rows,
+)
+from tests.support import labelled
 
 ANSWERS = {
     "Purpose": "To test judges.\n\n### In detail\n\n```sh\n# Year\n```",
@@ -90,15 +103,61 @@ def test_languages_in_words_stay_out_of_the_header():
     assert CardAnswers.parse("## Language\nen, and some Chinese").language_codes == []
 
 
-def test_the_card_counts_labels_scripts_and_time(released):
+def test_the_card_counts_labels_and_scripts(released):
     card = card_of(released)
     counts = Counter(node["label"] for row in read_rows(released, "gold") for node in row["nodes"])
     assert "| Label | gold | example-labels | judge-1 |" in card or "| Label | gold | judge-1 | ex" in card
     for label, count in counts.items():
         assert f"| {label} | {count} ({count / counts.total():.1%}) |" in card
-    chinese = sum(bool(re.search("[一-鿿]", trace.reasoning)) for trace in TRACES.values())
-    assert chinese and f"Chinese ({chinese})" in card
-    assert "took 1.6 minutes" in card and "has not stated who the annotators were" in card
+    han = sum(bool(re.search("[一-鿿]", trace.reasoning)) for trace in TRACES.values())
+    assert han and f"Han ({han})" in card and "has not stated who the annotators were" in card
+
+
+def test_the_card_does_not_call_japanese_or_korean_chinese(store):
+    texts = ["答えは四。", "ケーキ代。", "답은 四다", "答案是四。"]
+    pairs = [labelled("D", id=f"t{i}", reasoning=text, license="MIT") for i, text in enumerate(texts)]
+    add(store, [trace for trace, _ in pairs])
+    add(store, [annotation for _, annotation in pairs])
+    card = card_of(build_release(store, "1").folder)
+    assert "characters: Han (4); Japanese kana (2); Korean Hangul (1). Han characters are used in" in card
+
+
+def test_the_card_gives_blind_assisted_and_light_times_separately(store):
+    terms = [("blind", 300), ("blind", 420), ("assisted", 30), ("assisted", 60), ("assisted", 600)]
+    people = [by_person(i, "a", condition=c, seconds=s) for i, (c, s) in zip(FEW, terms, strict=False)]
+    add(judged(store), [*people, restrict(by_person(FEW[5], "a", seconds=90), ("answers", "path"))])
+    rows = "| assisted | 3 | 1.0 |\n| blind | 2 | 6.0 |\n| blind, light task | 1 | 1.5 |\n"
+    assert f"| Median minutes |\n|---|--:|--:|\n{rows}" in card_of(build_release(store, "1").folder)
+
+
+@pytest.mark.parametrize(
+    ("in_test", "conditions", "flags"),
+    [
+        ((), {}, "--split dev"),
+        (FEW[2:4], {FEW[0]: "blind", FEW[2]: "assisted"}, "--split dev"),
+        (FEW[2:4], {FEW[0]: "blind", FEW[2]: "blind"}, "--split test"),
+        (FEW[2:4], {FEW[2]: "assisted"}, "--split test --assisted"),
+    ],
+)
+def test_the_card_scores_a_judge_on_a_split_that_has_labels(store, cli, tmp_path, in_test, conditions, flags):
+    remember_splits(store, {TRACES[i].question_id: "test" if i in in_test else "dev" for i in FEW})
+    judged(store)
+    for trace_id, condition in conditions.items():
+        add(store, [by_person(trace_id, "a", condition=condition)])
+    card = card_of(folder := build_release(store, "1").folder)
+    assert f"--gold PATH {flags}\n" in card and f"\ncotgold leaderboard judges {flags}" in card
+    assert ("This version has only a `dev` split" in card) == (not in_test)
+    assert ("so these commands use `dev`" in card) == ("dev" in flags)
+    if conditions:
+        scored = cli("validate", "judge-1", "--gold", folder, *flags.split(), "--min=link_f1=0", "--json")
+        assert scored.json["traces"] == 1
+
+
+def test_the_limits_point_to_the_lengths_of_the_gold_traces(released):
+    card = card_of(released)
+    assert "(#leaderboard-of-judges) say how long the gold traces are" in card
+    section = card.split("\n## Leaderboard of judges\n")[1].split("\n## ")[0]
+    assert re.search(r"gold traces .*[\d,]+ to [\d,]+ characters", section)
 
 
 def test_the_card_gives_each_models_sampling(store):
