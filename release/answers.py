@@ -27,9 +27,9 @@ QUESTIONS = {
     "Annotators": "Who are they, and how were they recruited, trained and paid? Did they consent to the "
     "release, and was there an ethics review? Leave this empty if no person labelled.",
     "Language": "The languages of the traces, as ISO 639 codes with commas between them, such as: en, zh",
-    "Maintainer": "Who looks after the dataset, and where can errors be reported?",
+    "Maintainer": "Who maintains the dataset, and where can errors be reported?",
     "Year": "For the citation: the year of publication, as four digits.",
-    "Address": "For the citation: the dataset's web address, from https:// on.",
+    "Address": "For the citation: the dataset's web address, starting with https://",
 }
 _FORMS = {"Year": r"\d{4}", "Address": r"<?(https?://[^\s<>{}\\`]+)>?"}
 _HEADINGS = {heading.casefold(): heading for heading in QUESTIONS}
@@ -43,9 +43,9 @@ _INTRODUCTION = (
 @dataclass(frozen=True)
 class CardAnswers:
     free_text: str = ""
-    """All that stands under none of the questions."""
+    """The text that is not under any of the questions' headings."""
     sections: Mapping[str, str] = field(default_factory=dict)
-    """By heading. None is empty."""
+    """The answers by heading. Empty answers are left out."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -102,7 +102,7 @@ def unfilled(manifest: Manifest) -> list[str]:
 
 
 def read_answers(path: Path) -> CardAnswers:
-    """Without its comments, which are private. What is left open would take in the rest of the card."""
+    """Read the file without its private comments. An unclosed block is refused, as it would hide the rest."""
     text = read_text(path)
     for comment in re.finditer(r"<!--(.*?)(-->|\Z)", text, re.DOTALL):
         if not comment[2] or "<!--" in comment[1]:
@@ -110,7 +110,9 @@ def read_answers(path: Path) -> CardAnswers:
             raise InputError(f"{path}, line {line}: the comment is not closed. End it with -->.")
     text = _COMMENT.sub("", text).strip()
     if MarkdownIt().parse(f"{text}\n\n# End")[-1].type != "heading_close":
-        raise InputError(f"{path} has a block of code or HTML that is not closed. Close it, as with ```.")
+        raise InputError(
+            f"{path} has a block of code or HTML that is not closed. Close it, for example with ```."
+        )
     return CardAnswers.parse(text)
 
 

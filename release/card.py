@@ -52,9 +52,9 @@ def summary(contents: Contents) -> str:
         counted(len(contents.count("model")), "model"),
     )
     return (
-        f"{traces} by {models} on {counted(len(contents.count('question')), 'question')}, cut into labelled "
-        "steps. Where a trace reaches an answer, the shortest path through its steps that still derives it "
-        "is marked. That shows how much of a chain of thought is redundant."
+        f"{traces} by {models} on {counted(len(contents.count('question')), 'question')}, split into "
+        "labelled steps. Where a trace reaches an answer, the steps that are needed to derive the answer "
+        "are marked. This shows how much of a chain of thought is redundant."
     )
 
 

@@ -11,7 +11,7 @@ Index = dict[str, dict[str, str]]
 
 
 def index_row(index: Index, subset: str, row: ReleasedLabel) -> None:
-    # A judge's usage is no part of what it said, and its timings come and go with gold.
+    # A judge's usage is not part of its annotation, and its timings come and go with gold.
     said = row.annotation.model_dump(mode="json", exclude={"judging": {"usage"}}, exclude_defaults=True)
     key = json.dumps([row.annotation.annotator, row.trace.id])
     index.setdefault(subset, {})[key] = digest(row.trace.model_dump(exclude_defaults=True), said)[:12]

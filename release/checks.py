@@ -16,7 +16,7 @@ REASONS = {
     "deleted": ("annotation", "deleted in Label Studio after it was pulled"),
     "other_scheme": ("annotation", "in another label scheme"),
     "practice": ("annotation", "made for practice"),
-    "outdated": ("adjudication", "that gold does not rest on"),
+    "outdated": ("adjudication", "that gold is not based on"),
 }
 
 

@@ -32,6 +32,8 @@ def read_checksums(path: Path) -> dict[str, str]:
     sums = {}
     for number, line in enumerate(path.read_bytes().decode(errors="replace").splitlines(), 1):
         if not (match := _LINE.fullmatch(line)):
-            raise InputError(f"Line {number} of {path} is no checksum of a release's file. Get a fresh copy.")
+            raise InputError(
+                f"Line {number} of {path} is not a checksum of a release's file. Get a fresh copy."
+            )
         sums[match[2]] = match[1]
     return sums

@@ -1,4 +1,4 @@
-"""The columns of a release, with their types and meaning. A released column keeps both for good."""
+"""The columns of a release, with their types and meaning. A released column never changes either."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -83,7 +83,7 @@ _TRACE = {
     "model": ParquetColumn(_TEXT, "the model that wrote the trace"),
     "domain": ParquetColumn(_TEXT, "`math`, `general`, `programming` or `pcb` (physics, chemistry, biology)"),
     "question": ParquetColumn(_TEXT, "what the model was asked"),
-    "reasoning": ParquetColumn(_TEXT, "its chain of thought, untouched"),
+    "reasoning": ParquetColumn(_TEXT, "the model's chain of thought, unchanged"),
     "response": ParquetColumn(_TEXT, "the reply after the reasoning; empty where there is none"),
     "reference": ParquetColumn(_TEXT, "the right answer, where the source gives one"),
 }
@@ -96,11 +96,11 @@ _LABELS = {
     "nodes": ParquetColumn(
         pa.list_(_NODE),
         "the steps. `start` and `end` count code points of `reasoning`, end exclusive; `answer` is the "
-        "verdict on a node that states an answer; `confidence` is a judge's, in its label",
+        "verdict on a node that states an answer; `confidence` is a judge's confidence in its label",
     ),
     "links": ParquetColumn(
         pa.list_(_ARROW),
-        "from a node to an earlier one, by index, where -1 is the question. `kind` is `repeats`, "
+        "each link goes from a node to an earlier one, by index; -1 is the question. `kind` is `repeats`, "
         "`confirms`, `refutes`, `corrects` or `branches`",
     ),
     "edges": ParquetColumn(
@@ -119,7 +119,10 @@ _LABELS = {
         "`r`, `l_eff` (nodes on the SEP), `tokens`, `topology`, `answers` and more; see "
         "`schema/metrics.json`. `r` is null without an SEP, and `no_sep_reason` says why",
     ),
-    "layers": ParquetColumn(pa.list_(_TEXT), "what the annotator was asked for. Ignore the other layers"),
+    "layers": ParquetColumn(
+        pa.list_(_TEXT),
+        "the parts of the annotation that the annotator was asked for. Ignore the other parts",
+    ),
     "annotator_kind": ParquetColumn(_TEXT, "`human`, `judge` or `model`"),
     "tier": ParquetColumn(_TEXT, "`gold`, `silver`, or `individual` for one person's own labels"),
     "gold_origin": ParquetColumn(_TEXT, "`blind` (no pre-label was shown), `assisted` or `unstated`"),
@@ -131,8 +134,8 @@ _LABELS = {
     ),
     "provenance": ParquetColumn(
         _struct(judging=_JUDGING, audit=_AUDIT),
-        "`judging`: the judge, its settings as JSON, and its usage. `audit`: the terms a person worked "
-        "under, and the trace's chance of being drawn",
+        "`judging`: the judge, its settings as JSON, and its usage. `audit`: how a person worked, such as "
+        "blind or assisted, and the trace's chance of being drawn",
     ),
 }
 _DETAILS = {
@@ -146,12 +149,12 @@ _DETAILS = {
     "difficulty": ParquetColumn(_REAL, "the source's difficulty, where it is a number"),
     "difficulty_name": ParquetColumn(_TEXT, "the source's difficulty, where it is a word"),
     "model_group": ParquetColumn(_TEXT, "such as proprietary, open or distilled"),
-    "reasoning_tokens": ParquetColumn(_INT, "the source's own count"),
+    "reasoning_tokens": ParquetColumn(_INT, "the number of reasoning tokens, as the source gives it"),
     "metadata": ParquetColumn(_TEXT, "the source's other fields, as JSON"),
 }
 _FAILURE = {
     "stage": ParquetColumn(_TEXT, "the stage at which the judge failed"),
-    "usage": ParquetColumn(_USAGE, "what the attempt took"),
+    "usage": ParquetColumn(_USAGE, "the calls, tokens, cost and time of the failed attempt"),
 }
 
 LABEL_COLUMNS = _WHOSE | _TRACE | _LABELS | _DETAILS

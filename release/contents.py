@@ -1,4 +1,4 @@
-"""Counts what a release holds, for its card."""
+"""Counts what a release contains, for its card."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field

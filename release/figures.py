@@ -25,7 +25,7 @@ class ReleaseFigures:
     models: ModelBoard | None
     judges: JudgeBoard | None
     judge_with_gold: Agreement | None
-    """Of the judge behind the leaderboard of models."""
+    """For the judge whose annotations the leaderboard of models uses."""
     among_people: Agreement | None
     """Every pair of people who labelled the same trace, before any adjudication."""
 

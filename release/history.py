@@ -1,4 +1,4 @@
-"""The versions that a workspace has released or imported. A name, once used, stands for the same bytes."""
+"""The versions that a workspace has released or imported. A name, once used, always means the same bytes."""
 
 from pathlib import Path
 
@@ -32,7 +32,7 @@ class ReleasedVersion(Record):
 
 
 def read_history(corpus: WritableCorpus) -> dict[str, ReleasedVersion]:
-    """By version, oldest first. A build that was killed before its folder appeared never happened."""
+    """By version, oldest first. A build that was killed before its folder appeared is ignored."""
     entries = (ReleasedVersion.model_validate(value) for _, value in corpus.memory(_VERSIONS).items())
     return {e.version: e for e in sorted(entries, key=lambda e: e.number) if e.done or e.in_place}
 

@@ -27,7 +27,7 @@ def check_push(repo: str, version: str) -> None:
         validate_repo_id(repo)
         if "/" in repo:
             return
-    raise InputError(f"{repo!r} is no name of a Hub dataset. Write it as owner/name.")
+    raise InputError(f"{repo!r} is not the name of a Hub dataset. Write it as owner/name.")
 
 
 def push(release: Release, repo: str, public: bool = False) -> HubUpload:
@@ -89,8 +89,8 @@ def _is_tagged(api: HfApi, repo: str, release: Release) -> bool:
             except RemoteEntryNotFoundError:
                 pass
             raise InputError(
-                f"{repo} already has a version {version} with other contents, and a version never changes. "
-                "Release this one under a new version."
+                f"{repo} already has a version {version} with different contents, and a version never "
+                "changes. Release this one under a new version."
             )
     return False
 
@@ -101,6 +101,6 @@ def _previous_files(api: HfApi, repo: str, head: str | None, remote: set[str]) -
         return remote & read_checksums(get_file(api, repo, head, CHECKSUMS)).keys()
     if foreign := sorted(remote - _IN_A_NEW_REPO):
         raise InputError(
-            f"{repo} holds another dataset, with files such as {foreign[0]}. Push to a new name."
+            f"{repo} contains another dataset, with files such as {foreign[0]}. Push to a new name."
         )
     return set()

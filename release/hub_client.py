@@ -59,7 +59,10 @@ def hub_api(repo: str, again: str) -> Iterator[HfApi]:
         elif isinstance(error, RepositoryNotFoundError):
             message = f"The Hub has no dataset {repo} that you may see. Check the name. {_SIGN_IN}."
         elif status in (401, 403):
-            message = f"The Hub refused access to {repo} ({status}). {_SIGN_IN}, with the right to do this."
+            message = (
+                f"The Hub refused access to {repo} ({status}). {_SIGN_IN}, with a token that is allowed to "
+                "do this."
+            )
         else:
             message = f"The Hub failed on {repo} ({status}: {error.server_message or 'no reason given'})."
         raise ServiceError(f"{message} {again}") from None
@@ -71,8 +74,8 @@ def hub_api(repo: str, again: str) -> Iterator[HfApi]:
             raise
         cause = " ".join(str(error.__cause__ or error).split())[:300].rstrip(".")
         raise ServiceError(
-            f"The Hub did not answer as it should for {repo} ({cause}). "
-            f"Check the network, and HF_ENDPOINT if it is set. {again}"
+            f"The Hub gave no usable answer for {repo} ({cause}). Check the network, and HF_ENDPOINT if it "
+            f"is set. {again}"
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""`release.json`: what a release holds. Every later version of cotgold must read it."""
+"""`release.json`: what a release contains. Every later version of cotgold must read it."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ LabelSubset = Literal["gold", "silver", "annotators"]
 LABEL_SUBSETS: tuple[LabelSubset, ...] = ("gold", "silver", "annotators")
 FAILURES = "failures"
 BOARD_SPLIT = "results"
-"""A leaderboard covers dev and test alike. `datasets` reserves the name `all`."""
+"""A leaderboard covers both dev and test. `datasets` reserves the name `all`."""
 
 # A version is also a folder's name and a git tag.
 _VERSION = re.compile(r"(?!.*\.\.)(?!.*\.lock$)[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?")
@@ -52,7 +52,7 @@ class Manifest(Record):
     judge: str | None
     """The rater behind the leaderboard of models."""
     subsets: dict[str, dict[str, int]]
-    """Rows by subset and split. None is empty."""
+    """Rows by subset and split. Empty subsets and splits are left out."""
     left_out: dict[str, int]
     """Counts by the keys of `release.checks.REASONS`."""
     previous: str | None
@@ -76,6 +76,6 @@ def table_name(subset: str, split: str) -> str:
 def check_version(version: str) -> None:
     if not _VERSION.fullmatch(version) or version.lower() in ("main", "head"):
         raise InputError(
-            f"{version!r} cannot name a version, which is also a folder and a git tag. Use up to 64 letters "
-            "and digits, with dots or dashes between them, such as 1.0.0."
+            f"{version!r} cannot be a version, because a version is also a folder name and a git tag. Use "
+            "up to 64 letters and digits, with dots or dashes between them, such as 1.0.0."
         )

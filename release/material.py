@@ -26,7 +26,7 @@ from schemas.taxonomy import Split
 @dataclass(frozen=True)
 class ReleaseChoice:
     judge: str | None = None
-    """The rater behind the leaderboard of models."""
+    """The rater whose annotations the leaderboard of models uses."""
     silver: Sequence[str] = ()
     """The judges and models whose labels are released; empty for all."""
     include_unlicensed: bool = False
@@ -105,7 +105,7 @@ def _choose_traces(
         plan.left_out["both_splits"] = len(leaked)
         plan.problems.append(
             f"These test traces' questions are also in the dev split, or have copies there: {some(leaked)}. "
-            "If the questions do differ, separate them with `cotgold families`."
+            "If the questions are not copies, run `cotgold families --separate QUESTION_ID`."
         )
     if addressed := [trace_id for trace_id in addressed if trace_id in plan.traces]:
         plan.traces -= set(addressed)
@@ -122,7 +122,8 @@ def _choose_gold(
     if differing := sorted(plan.traces.intersection(unresolved)):
         plan.left_out["unresolved"] = len(differing)
         plan.problems.append(
-            f"People differ on {some(differing)}. Settle that with `{adjudicate_command(audit)}`."
+            f"People differ on {some(differing)}. Have an adjudicator decide, with "
+            f"`{adjudicate_command(audit)}`."
         )
 
 
@@ -144,7 +145,7 @@ def _choose_labels(corpus: WritableCorpus, plan: _Plan, choice: ReleaseChoice, a
         valid = set(corpus.annotated_ids(rater.name))
         for annotation in corpus.annotations(rater.name, plan.traces, valid=None):
             if rater.name == GOLD and by_person and annotation.tier and annotation.trace_id in valid:
-                continue  # It came from a release, and is in gold as it stands.
+                continue  # It came from a release, and is already in gold.
             key = rater.name, annotation.trace_id
             if reason := reason_to_withhold(annotation, key[1] in valid, key in rulings, key in given_up):
                 plan.left_out[reason] += 1
@@ -170,7 +171,8 @@ def _choose_judge(corpus: WritableCorpus, plan: _Plan, choice: ReleaseChoice) ->
         name = default_judge(corpus, choice.judge)
         remedy = f"Choose one of: {', '.join(released)}." if released else "Leave out --judge."
         raise InputError(
-            f"The leaderboard must rest on this release's gold or silver, not on {name}. {remedy}"
+            f"The leaderboard must use this release's gold or silver labels, and {name} is not among them. "
+            f"{remedy}"
         )
     if choice.judge or len(plan.silver) < 2:
         return choice.judge or next(iter(released), None)
@@ -180,7 +182,9 @@ def _choose_judge(corpus: WritableCorpus, plan: _Plan, choice: ReleaseChoice) ->
     (first, most), (_, fewer) = Counter({name: len(ids) for name, ids in plan.silver.items()}).most_common(2)
     if most > fewer and all(rater.kind == "model" for rater in raters):
         return first
-    raise InputError(f"The leaderboard could rest on any of {', '.join(released)}. Choose one with --judge.")
+    raise InputError(
+        f"The leaderboard could use the labels of any of {', '.join(released)}. Choose one with --judge."
+    )
 
 
 def _failures(corpus: WritableCorpus, judge: str) -> list[Failure]:
@@ -196,7 +200,10 @@ def _why_empty(plan: _Plan) -> str:
             "Nothing was released: no labelled trace has a licence. Import the traces again with "
             "--license NAME, or add --include-unlicensed if you may publish them."
         )
-    return "Nothing was released: no annotation is a valid one in the guide's labels. Run `cotgold judge`."
+    return (
+        "Nothing was released: no valid annotation uses the labels of cotgold's labelling guide. Run "
+        "`cotgold judge`."
+    )
 
 
 def _annotations(

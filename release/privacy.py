@@ -31,7 +31,7 @@ _FLAGS = (BAD_TRACE, BAD_REFERENCE, EDITED_BY_OTHER)
 _SHORTEST_NAME = 3
 
 FindSource = Callable[[Source, str], Annotation | None]
-"""Given a source of gold and its trace's id, the annotation that it stands for."""
+"""Given a source of gold and its trace's id, the annotation that it refers to."""
 
 
 def person_of(rater: str) -> str:
@@ -82,7 +82,7 @@ class Names:
         return [self.scrub(item) for item in value] if isinstance(value, list | tuple) else value
 
     def addressed_in(self, trace: Trace) -> bool:
-        """An annotator's address stands in a field that labels or ids hang on, and so cannot be removed."""
+        """Whether an annotator's address is in text that cannot change, as labels or ids depend on it."""
         if not self.addresses:
             return False
         fixed = "\n".join(str(value) for name, value in trace if name != "metadata").lower()
@@ -133,7 +133,7 @@ class Mask:
         return usage if self._timed else usage.replace(seconds=None)
 
     def _judge(self, judge: JudgeInfo) -> JudgeInfo:
-        # The settings' own names, such as max_tokens, are nobody's.
+        # The names of the settings, such as max_tokens, are not people's names.
         settings = {name: self._names.scrub(value) for name, value in judge.settings.items()}
         # A local server may know its model by a path, of which only the last part is the name.
         model = judge.model[folder.end() :] if (folder := _PATH.match(judge.model)) else judge.model

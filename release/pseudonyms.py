@@ -33,14 +33,14 @@ def make_mask(
     silver: Mapping[str, Sequence[str]],
     timed: bool,
 ) -> Mask:
-    """`people` and `silver` hold the ids of the traces by rater. A newcomer's pseudonym is fixed for good."""
+    """`people` and `silver` hold the ids of the traces by rater. A newcomer's pseudonym never changes."""
     known: dict[str, str] = dict(corpus.memory(_PSEUDONYMS).items())
     work: dict[str, list[str]] = defaultdict(list, {name: [] for name in people_in(gold)})
     for rater, ids in people.items():
         if person_of(rater) not in known:
             work[person_of(rater)] += map(content_digest, corpus.annotations(rater, ids))
     given = number_newcomers(known, {name: digest(sorted(own)) for name, own in work.items()}, "annotator")
-    # A judge may be named after a person, and a model's labels must not pass for gold.
+    # A judge may be named after a person, and a model's labels must not look like gold.
     named = {name: digest(ids) for name, ids in silver.items() if names.occur_in(name) or name == GOLD}
     given |= number_newcomers(known | {name: name for name in silver.keys() - named.keys()}, named, "judge")
     corpus.memory(_PSEUDONYMS).put_many(given)

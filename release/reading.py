@@ -1,4 +1,4 @@
-"""Opens a release, in a folder or on the Hub. A file is read only once its checksum holds."""
+"""Opens a release, in a folder or on the Hub. A file is read only after its checksum matches."""
 
 import json
 import re
@@ -40,7 +40,7 @@ class Release:
             raise InputError(f"{source} has no {CHECKSUMS}. {_FRESH_COPY}")
         self.checksums = read_checksums(sums)
         self.digest = file_digest(sums)
-        """Stands for every byte of the release."""
+        """Changes if any byte of the release does."""
         self.file(MANIFEST)
 
     def fault_of(self, name: str) -> str | None:
@@ -146,7 +146,7 @@ class Release:
             try:
                 table = pq.ParquetFile(file, pre_buffer=False)
             except pa.ArrowInvalid:
-                raise InputError(f"In {self.source}, {name} is no Parquet file. {_FRESH_COPY}") from None
+                raise InputError(f"In {self.source}, {name} is not a Parquet file. {_FRESH_COPY}") from None
             yield table
 
     def parse(self, read: Callable[[Row, Any], _Read], row: Row, split: str) -> _Read:
@@ -171,7 +171,7 @@ def open_release(source: str | Path) -> Release:
     on_hub = _ON_HUB.fullmatch(source) if isinstance(source, str) else None
     if not on_hub or not on_hub["version"]:
         raise InputError(
-            f"{source} is no folder. Name a release's folder, or a Hub dataset with its version: "
+            f"{source} is not a folder. Name a release's folder, or a Hub dataset with its version: "
             f"{on_hub['repo'] if on_hub else 'owner/name'}@VERSION."
         )
 
@@ -191,5 +191,5 @@ def _read_manifest(path: Path, source: str) -> Manifest:
         return Manifest.model_validate(fields)
     except (KeyError, TypeError, ValueError):
         raise InputError(
-            f"In {source}, {MANIFEST} is no manifest of a cotgold release. {_FRESH_COPY}"
+            f"In {source}, {MANIFEST} is not the manifest of a cotgold release. {_FRESH_COPY}"
         ) from None

@@ -28,8 +28,8 @@ def shared_labels(corpus: WritableCorpus, lab: str) -> list[Annotation]:
         raise InputError(f"{lab!r} cannot name a lab. Use up to 40 lower-case letters, digits and dashes.")
     if (before := own_lab(corpus)) not in (None, lab):
         raise InputError(
-            f"This workspace's labels were shared as {before}. Under a second name its people would count "
-            f"twice for anyone who has both files, so give --share {before}."
+            f"This workspace's labels were shared as {before}. With a second name, anyone who imports both "
+            f"files would count its people twice. Use --share {before}."
         )
     labelled = dict(people_by_trace(corpus))
     index = open_set().traces
@@ -43,7 +43,7 @@ def shared_labels(corpus: WritableCorpus, lab: str) -> list[Annotation]:
         log.warning("Left out the labels of %s outside the open set.", counted(others, "trace"))
     annotations = [annotation for trace_id in ids for annotation in labelled[trace_id]]
     if any(annotation.metadata.get(SHARED_BY) == lab for annotation in annotations):
-        raise InputError(f"This workspace holds labels that {lab} shared. Give --share another name.")
+        raise InputError(f"This workspace contains labels that {lab} shared. Give --share another name.")
     people: dict[str, list[str]] = defaultdict(list)
     for annotation in annotations:
         if annotation.annotator != GOLD and SHARED_BY not in annotation.metadata:

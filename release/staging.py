@@ -1,4 +1,4 @@
-"""Builds a folder out of sight, so that it appears whole or not at all."""
+"""Builds a folder under a hidden name, so that it appears only when it is complete."""
 
 import os
 import shutil
@@ -27,7 +27,7 @@ def staging(target: Path, owner: str) -> Iterator[Path]:
 
 
 def move_into_place(partial: Path, target: Path, replace: bool = False) -> None:
-    """Give the finished folder its name. Only with `replace` may one that holds anything give way."""
+    """Give the finished folder its name. A folder that is not empty is replaced only with `replace`."""
     for name in files_in(partial):
         with (partial / name).open("r+b") as file:
             os.fsync(file.fileno())

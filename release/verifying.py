@@ -31,12 +31,12 @@ _TIER_OF = {"gold": "gold", "silver": "silver", "annotators": "individual"}
 class Verification(Summarised, Record):
     version: str
     digest: str
-    """The SHA-256 of `SHA256SUMS`, which stands for every byte."""
+    """The SHA-256 of `SHA256SUMS`, which changes if any byte of the release does."""
     files: int
     rows: int
     faults: tuple[str, ...]
     unconfirmed: tuple[str, ...]
-    """Figures that come out otherwise here, in a release by another version of cotgold."""
+    """Figures that this version of cotgold computes differently, in a release made by another version."""
 
     _shown: ClassVar = ("version", "sound", "faults", "unconfirmed")
 
@@ -94,7 +94,7 @@ def row_faults(release: Release, progress: Progress = no_progress, derived: bool
         counts[FAILURES, failed.split] += 1
     for name, split, rows in release.manifest.tables():
         if name in (*LABEL_SUBSETS, FAILURES) and counts[name, split] != rows:
-            faults.append(f"{table_name(name, split)} has {counts[name, split]} rows, and should have {rows}")
+            faults.append(f"{table_name(name, split)} has {counts[name, split]} rows, but should have {rows}")
     if leaked := splits.leaked():
         faults.append(f"test traces whose question is also in dev: {some(leaked)}")
     return faults
@@ -117,7 +117,7 @@ def figure_faults(release: Release, progress: Progress = no_progress) -> list[st
         .read_bytes()
         .endswith(render_text(release, count_contents(release), figures).encode())
     ):
-        faults.append(f"{CARD} is not the card that the rows give")
+        faults.append(f"{CARD} differs from the card that is computed from the rows")
     return faults
 
 
@@ -133,7 +133,7 @@ def _faults_of(subset: str, row: Row, labelled: ReleasedLabel, derived: bool) ->
 
 
 def _differences(stored: Any, computed: Any, where: str) -> Iterator[str]:
-    """Fields that a later version adds are no difference, and nor are the last digits of another machine."""
+    """Ignores fields that a later version adds, and rounding differences between machines."""
     if stored == computed:
         return
     if isinstance(stored, dict) and isinstance(computed, dict):
@@ -144,6 +144,6 @@ def _differences(stored: Any, computed: Any, where: str) -> Iterator[str]:
             yield from _differences(*pair, f"{where}.{i}")
     elif isinstance(stored, float) and isinstance(computed, float):
         if not math.isclose(stored, computed, rel_tol=1e-7, abs_tol=1e-9):
-            yield f"{where} is {stored}, and the rows give {computed}"
+            yield f"{where} is {stored}, but the rows give {computed}"
     else:
-        yield f"{where} is {stored!r:.60}, and the rows give {computed!r:.60}"
+        yield f"{where} is {stored!r:.60}, but the rows give {computed!r:.60}"

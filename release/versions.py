@@ -37,7 +37,7 @@ class HubUpload(Record):
     url: str
     private: bool
     already: bool
-    """The Hub had this very version, and nothing was sent."""
+    """The Hub already had this version, so nothing was sent."""
 
 
 class BuiltRelease(Summarised, Record):
@@ -65,7 +65,7 @@ def card_fields(
 
 
 def write_draft(corpus: WritableCorpus, judge: str | None = None, progress: Progress = no_progress) -> Path:
-    """A draft stays on this machine, so it also holds the traces without a licence, and stops for nothing."""
+    """A draft stays on this machine, so it includes traces without a licence, and skips any problems."""
     choice = ReleaseChoice(judge=judge, include_unlicensed=True, skip_problems=True)
     return build_release(corpus, DRAFT, options=ReleaseOptions(choice), progress=progress).folder
 
@@ -100,11 +100,11 @@ def build_release(
                 return _built(target, release)
             if faults := row_faults(release, progress, derived=False):
                 raise InputError(
-                    f"Nothing was released: {faults[0]}. Mend that annotation, and import it again."
+                    f"Nothing was released: {faults[0]}. Fix that annotation, and import it again."
                 )
             if entry and entry.digest != release.digest:
                 where = f" to {entry.folder}" if entry.folder else ""
-                raise InputError(f"Version {version} was released{where} with other contents. {_NEVER}.")
+                raise InputError(f"Version {version} was released{where} with different contents. {_NEVER}.")
             entry = entry or add_version(corpus, release, index, target)
             move_into_place(partial, target)
         record(corpus, entry.replace(folder=str(target), done=True))
@@ -113,12 +113,12 @@ def build_release(
 
 
 def _ask_for_credit(corpus: WritableCorpus, publisher: Publisher) -> None:
-    """New pseudonyms hide where shared labels came from, so they would pass for the publisher's own."""
+    """New pseudonyms hide where shared labels came from, so they would look like the publisher's own."""
     said = publisher.model_dump_json(include={"authors", "about"}).casefold()
     if labs := [lab for lab in other_labs(corpus) if lab not in said]:
         log.warning(
-            "This workspace holds labels that %s shared, and the card does not say so. Before you publish, "
-            "build a version that credits them in --about.",
+            "This workspace contains labels that %s shared, and the card does not say so. Before you "
+            "publish, build a version that credits them in --about.",
             " and ".join(labs),
         )
 
@@ -130,7 +130,8 @@ def _target(corpus: WritableCorpus, version: str, out: Path | None) -> Path:
         raise InputError("The draft is always in the workspace. Leave out -o, or give the release a version.")
     if version != DRAFT and (target.parent, target.name.lower()) == (home, DRAFT):
         raise InputError(
-            f"{target} is kept for the draft, which would replace it. Name another folder with -o."
+            f"{target} is reserved for the draft, which would replace this version. Name another folder "
+            "with -o."
         )
     return target
 
@@ -178,7 +179,9 @@ def _already_built(
         raise InputError(f"{target} is not an empty folder. Name a new or empty one with -o.")
     release = open_release(target)
     if release.manifest.version != version:
-        raise InputError(f"{target} holds version {release.manifest.version}. Name another folder with -o.")
+        raise InputError(
+            f"{target} already contains version {release.manifest.version}. Name another folder with -o."
+        )
     if entry and entry.digest != release.digest:
         raise InputError(f"{target} is not the version {version} that this workspace released. {_NEVER}.")
     if entry and not entry.done:  # The last run was killed just as it finished.

@@ -48,16 +48,24 @@ def release(
     context: typer.Context,
     version: Annotated[
         str,
-        typer.Argument(metavar="VERSION", help="Such as 1.0.0. Only the version `draft` is ever replaced."),
+        typer.Argument(
+            metavar="VERSION",
+            help="The version to build, such as 1.0.0. A version never changes, but `draft` is replaced "
+            "each time.",
+        ),
     ],
     out: Annotated[
         Path | None,
         typer.Option(
-            "--out", "-o", metavar="DIR", help="A new folder. Default: releases/VERSION in the workspace."
+            "--out",
+            "-o",
+            metavar="DIR",
+            help="A new folder to build in. Default: releases/VERSION in the workspace.",
         ),
     ] = None,
     judge: Annotated[
-        str | None, _option("--judge", _ROWS, "The rater behind the leaderboard of models.", "NAME")
+        str | None,
+        _option("--judge", _ROWS, "The rater whose annotations the leaderboard of models uses.", "NAME"),
     ] = None,
     silver: Annotated[
         list[str] | None,
@@ -72,28 +80,43 @@ def release(
         bool, _option("--skip-problems", _ROWS, "Leave out what fails a check, and say so on the card.")
     ] = False,
     min_questions: Annotated[
-        int, _option("--min-questions", _ROWS, "The questions that ranked models must share.", "N", min=1)
+        int,
+        _option("--min-questions", _ROWS, "Rank models only if they share at least N questions.", "N", min=1),
     ] = 10,
     u_over: Annotated[
-        int, _option("--u-over", _ROWS, "U counts traces with over N answer nodes.", "N", min=0)
+        int,
+        _option(
+            "--u-over",
+            _ROWS,
+            "The figure U counts the traces that have more than N answer nodes.",
+            "N",
+            min=0,
+        ),
     ] = 1,
     title: Annotated[str | None, _option("--title", _CARD, "The dataset's title.", "TEXT")] = None,
     authors: Annotated[
-        list[str] | None, _option("--author", _CARD, "For the citation. Repeat for several.", "NAME")
+        list[str] | None,
+        _option("--author", _CARD, "An author, for the citation. Repeat for several.", "NAME"),
     ] = None,
     labels_license: Annotated[
         str | None,
         _option("--labels-license", _CARD, "The licence of the labels, such as CC-BY-4.0.", "NAME"),
     ] = None,
     about: Annotated[
-        Path | None, _option("--about", _CARD, "Markdown of your own: sources, credits, contact.", "FILE")
+        Path | None,
+        _option(
+            "--about",
+            _CARD,
+            "A Markdown file with your own text for the card, such as sources and credits.",
+            "FILE",
+        ),
     ] = None,
     push: Annotated[
         str | None,
         _option("--push", _HUB, "Publish to this Hub dataset, as one commit and a tag.", "OWNER/NAME"),
     ] = None,
     public: Annotated[
-        bool, _option("--public", _HUB, "Let everyone see it. Otherwise it is private.")
+        bool, _option("--public", _HUB, "Let everyone see the dataset. Default: private.")
     ] = False,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
@@ -101,13 +124,17 @@ def release(
     """Build and verify a version of the Hugging Face dataset, and publish it if asked."""
     with opened(workspace) as space:
         built = space.build_release(version, **options(context))
-        _warn(built, space.folder)
+        folder = space.folder
     if not as_json:
         say(f"{'The draft' if version == 'draft' else f'Version {version}'} is in {built.folder}")
         _say_subsets(built.manifest)
+    _warn(built, folder)
     pushed = built.pushed
     if pushed and pushed.private and public:
-        note(f"{push} was private already, and stays so. Make it public in its settings on the Hub.")
+        note(
+            f"{push} already existed as a private dataset, so it is still private. Make it public in its "
+            "settings on the Hub."
+        )
     if as_json:
         print_json(_as_json(built))
     elif pushed:
@@ -120,7 +147,7 @@ def release(
 
 @commands.command()
 def verify(source: SourceArgument, as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """Check a release's files and annotations, and compute its figures again from its rows."""
+    """Check a release's files and annotations, and recompute its figures from its rows."""
     import cotgold
 
     with closing(progress):
@@ -128,12 +155,18 @@ def verify(source: SourceArgument, as_json: JsonOption = False, workspace: Works
     if as_json:
         print_json({"sound": found.sound, **found.model_dump(mode="json")})
     elif found.sound:
-        say(f"Version {found.version} is sound. Files: {found.files}. Annotations: {found.rows:,}.")
-        say("Its rows give the figures that it states.")
+        say(
+            f"Version {found.version} passed every check: {counted(found.files, 'file')} and "
+            f"{counted(found.rows, 'annotation')}."
+        )
+        say("Its figures and its card were recomputed from its rows, and they match.")
         say(f"Digest: {found.digest}")
     else:
-        other = "has sound files and rows, but is by another version of cotgold. Here:"
-        say(f"Version {found.version} {'is not sound:' if found.faults else other}")
+        other = (
+            "has valid files and rows, but its figures cannot be confirmed. Another version of cotgold "
+            "made it, and this version gives different results:"
+        )
+        say(f"Version {found.version} {'failed these checks:' if found.faults else other}")
         lines = found.faults or found.unconfirmed
         for line in lines[:_SHOWN_FAULTS]:
             say(f"  {line}")
@@ -158,15 +191,15 @@ def _warn(built: "BuiltRelease", workspace: Path) -> None:
 
     manifest = built.manifest
     if built.reused:
-        note(f"Version {manifest.version} was built before, and is used as it is.")
+        note(f"Version {manifest.version} was built before, and is reused unchanged.")
     for reason, count in manifest.left_out.items():
-        remedy = " --include-unlicensed releases them." if reason == "unlicensed" else ""
+        remedy = " If you may publish them, add --include-unlicensed." if reason == "unlicensed" else ""
         note(f"Left out: {describe(reason, count)}.{remedy}")
     if "gold" not in manifest.subsets and "silver" in manifest.subsets:
         why = "no gold" if "annotators" in manifest.subsets else "no human labels"
         note(f"The release has {why}. Labels by judges and models are silver, and its card says so.")
     if not manifest.publisher.labels_license:
-        note("The card states no licence for the labels; --labels-license NAME gives one.")
+        note("The card states no licence for the labels. Add one with --labels-license NAME.")
     if built.unfilled:
         when = "build the draft again" if manifest.version == "draft" else "the next version will have them"
         note(

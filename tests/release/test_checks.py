@@ -38,7 +38,7 @@ def test_an_unresolved_disagreement(store, stopped):
     folder = store.folder / "releases" / "1"
     assert [row["trace_id"] for row in read_rows(folder, "gold")] == ["dice-concise"]
     assert len(read_rows(folder, "annotators")) == 3
-    assert "this gold is easier than the whole" in (folder / "README.md").read_text()
+    assert "this gold is easier than the full sample" in (folder / "README.md").read_text()
 
 
 def test_an_outdated_adjudication_is_not_released(store, stopped):
@@ -79,10 +79,10 @@ def test_another_scheme_is_left_out_without_stopping(store, cli):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["../up"], "cannot name a version"),
-        (["1..0"], "cannot name a version"),
-        (["main"], "cannot name a version"),
-        (["Draft"], "kept for the draft"),
+        (["../up"], "cannot be a version"),
+        (["1..0"], "cannot be a version"),
+        (["main"], "cannot be a version"),
+        (["Draft"], "reserved for the draft"),
         (["1", "--public"], "Add --push"),
         (["1", "--push", "no-owner"], "owner/name"),
         (["draft", "--push", "lab/set"], "A draft is never pushed"),

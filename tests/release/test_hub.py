@@ -48,7 +48,7 @@ def test_a_version_on_the_hub_is_never_replaced(released, store, cli, hub):
     push(open_release(released), REPO)
     judged(store)
     result = cli("release", "1.0", "--push", REPO)
-    assert (result.code, "already has a version 1.0 with other contents" in result.err) == (2, True)
+    assert (result.code, "already has a version 1.0 with different contents" in result.err) == (2, True)
     assert shown(hub) == contents(released)
 
 
@@ -88,7 +88,7 @@ def test_a_token_that_may_not_create_still_pushes(released, hub):
 
 def test_another_dataset_is_left_alone(released, hub):
     hub.create(REPO, files={"train.csv": b"theirs"})
-    with pytest.raises(InputError, match="holds another dataset"):
+    with pytest.raises(InputError, match="contains another dataset"):
         push(open_release(released), REPO)
     assert shown(hub) == {"train.csv": b"theirs"}
 

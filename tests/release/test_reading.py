@@ -57,7 +57,7 @@ DAMAGE = {
         f, GOLD, lambda r: r[0].update(annotator_kind="model")
     ),
     "it is there twice": lambda f: rewrite(f, GOLD, lambda rows: rows.append(rows[0])),
-    "rows, and should have": lambda f: rewrite(f, GOLD, lambda rows: rows.pop()),
+    "rows, but should have": lambda f: rewrite(f, GOLD, lambda rows: rows.pop()),
     "also in dev": move_to_test,
     "model_leaderboard.0.r is 0.01": lambda f: rewrite(
         f, "data/model_leaderboard/results.parquet", lambda rows: rows[0].update(r=0.01)
@@ -65,7 +65,7 @@ DAMAGE = {
     "label_kappa.value is 0.01": lambda f: edit_json(
         f, "figures/judge_with_gold.json", lambda value: value["label_kappa"].update(value=0.01)
     ),
-    "not the card that the rows give": edit_card,
+    "differs from the card that is computed": edit_card,
 }
 
 
@@ -87,19 +87,19 @@ def test_other_figures_by_another_cotgold_are_undecided(copy, cli):
     edit_json(copy, "figures/models.json", lambda board: board.update(traces=1))
     edit_json(copy, "release.json", lambda manifest: manifest["made_by"].update(cotgold="0.0.1"))
     result = cli("verify", copy)
-    assert (result.code, "another version of cotgold" in result.out) == (3, True)
+    assert (result.code, "Another version of cotgold" in result.out) == (3, True)
 
 
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
         (lambda f: edit_json(f, "release.json", lambda m: m.update(format=99, new=1)), "Upgrade cotgold"),
-        (lambda f: (f / "release.json").write_text("[1"), "no manifest"),
+        (lambda f: (f / "release.json").write_text("[1"), "not the manifest"),
         (lambda f: (f / "release.json").unlink(), "has no release.json"),
         (lambda f: (f / "SHA256SUMS").unlink(), "has no SHA256SUMS"),
         (lambda f: (f / "SHA256SUMS").write_text(f"{'0' * 64}  ../outside\n"), "Line 1"),
         (DAMAGE["differs from its checksum"], "differs from its checksum"),
-        (lambda f: ((f / GOLD).write_text("text"), write_checksums(f)), "no Parquet file"),
+        (lambda f: ((f / GOLD).write_text("text"), write_checksums(f)), "not a Parquet file"),
         (lambda f: rewrite(f, GOLD, lambda rows: rows[0].update(reasoning=None)), "reasoning"),
     ],
 )
@@ -111,7 +111,7 @@ def test_the_reader_refuses(copy, damage, words):
 
 def test_a_source_that_is_no_release(cli, tmp_path):
     assert "lab/set@VERSION" in cli("verify", "lab/set").err
-    assert "is no folder" in cli("verify", tmp_path / "absent").err
+    assert "is not a folder" in cli("verify", tmp_path / "absent").err
     assert [names_release(word) for word in ("lab/set@1", str(tmp_path), A)] == [True, True, False]
 
 
@@ -141,7 +141,7 @@ def test_an_imported_release_gives_the_same_leaderboards_and_rows(released, stor
         {n: b for n, b in contents(f).items() if n.startswith("data/")} for f in (released, again.folder)
     ]
     assert tables[0] == tables[1]
-    assert "with other contents" in cli("release", "1.0").err
+    assert "with different contents" in cli("release", "1.0").err
 
     add(store, [by_person("boats-concise", A)])
     rows = read_rows(build_release(store, "1.2").folder, "annotators")

@@ -38,8 +38,8 @@ def test_a_version_is_never_overwritten(store, cli, tmp_path):
     (tmp_path / "mine" / "notes.txt").write_text("keep")
     for arguments, words in (
         (["1"], "Version 1 exists"),
-        (["1", "-o", tmp_path / "new"], "with other contents"),
-        (["2", "-o", folder], "holds version 1"),
+        (["1", "-o", tmp_path / "new"], "with different contents"),
+        (["2", "-o", folder], "already contains version 1"),
         (["2", "-o", tmp_path / "mine"], "not an empty folder"),
         (["2", "-o", tmp_path / "mine" / "notes.txt"], "not an empty folder"),
     ):
