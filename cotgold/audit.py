@@ -23,7 +23,7 @@ from schemas.protocols import Progress
 
 @public_methods
 class WorkspaceAudit:
-    """People check a judge in Label Studio. A setting that is left out stays as the last push had it."""
+    """An audit: people check a judge in Label Studio. Settings that you leave out stay as they were."""
 
     def __init__(self, corpus: Store, progress: Progress) -> None:
         self._corpus, self._progress = corpus, progress
@@ -43,7 +43,7 @@ class WorkspaceAudit:
         links: bool | None = None,
         length_cap: int | None = None,
     ) -> AuditPlan:
-        """The largest audit that each annotator's `hours` allow. It hands out nothing."""
+        """Plan the largest audit that fits in each annotator's `hours`. It creates no tasks."""
         return annotate.plan(self._corpus, hours, _settings(locals()))
 
     def push(
@@ -85,7 +85,7 @@ class WorkspaceAudit:
         return annotate.pull(self._corpus, [*map(Path, files)], url=url, token=token, progress=self._progress)
 
     def status(self) -> AuditStatus:
-        """Progress and pace, as of the last pull."""
+        """Each person's progress and speed, at the time of the last pull."""
         return annotate.status(self._corpus)
 
     def adjudicate(

@@ -1,4 +1,4 @@
-"""Wraps the functions of the Python API: it checks their arguments, and words their advice for Python."""
+"""Wraps the functions of the Python API: checks their arguments, and rewrites their messages for Python."""
 
 import inspect
 import logging

@@ -56,7 +56,8 @@ class CollectMethod:
     ) -> CollectRun:
         """Ask `model` the questions in files or `open:` names, and store its traces under `name`.
 
-        Only the samples that are missing are asked for. Failed requests are in the result.
+        It asks only for the samples that are missing. Failed requests are in the result's `failures`.
+        The keywords are the options of `cotgold collect`.
         """
         given = dict(locals())
         from benchmark.open_set.index import names_open_set
@@ -78,7 +79,7 @@ class CollectMethod:
         for source in filter(names_open_set, sources):
             add_open_questions(found, source, options.name, None if dry_run else self._store, self._progress)
         if not found.ids:
-            raise InputError("\n".join([*found.warnings, "There is no question. Name a file that has some."]))
+            raise InputError("\n".join([*found.warnings, "No question was found. Name a file of questions."]))
         return collect(self._store, found, options, read_completion_body, self._progress)
 
     collect.__qualname__ = "Workspace.collect"

@@ -31,9 +31,9 @@ class CompareMethod:
         format: ComparisonFormat | None = None,
         figure: str | Path | None = None,
     ) -> ModelComparison:
-        """Model `b` minus model `a`, on the questions that both answered.
+        """Compare two models on the questions that both answered. Each difference is `b` minus `a`.
 
-        Accuracy has held if it is at most `margin` lower. `out` and `figure` name files to write.
+        `margin` is the largest loss of accuracy that you accept. `out` and `figure` name files to write.
         """
         from benchmark.comparison.writing import comparison_writer
 

@@ -30,9 +30,7 @@ def export(
 ) -> int:
     """Write what the flags of `cotgold export` ask for. Returns the number of lines."""
     if traces + bool(rater or compressed) + (lab is not None) != 1 or (invalid and (lab or compressed)):
-        raise InputError(
-            "Say what to export: either --traces or --by NAME, or --compressed, or --share LAB alone."
-        )
+        raise InputError("Say what to export. Give one of --traces, --by NAME, --compressed and --share LAB.")
     if compressed:
         return _write(target, compressed_rows(corpus, default_judge(corpus, rater, "--by"), options))
     if options != CompressionOptions():

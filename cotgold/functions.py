@@ -44,7 +44,10 @@ class LoadedJudge(NamedJudge):
 def load_judge(
     spec: str | Path = "local", *, sep_mode: SepMode | None = None, max_cost: NonNegativeFloat | None = None
 ) -> LoadedJudge:
-    """`local`, a trained judge's .npz file, `openai:MODEL`, a TOML file, or `python:MODULE:OBJECT`."""
+    """Load a judge, to call its `annotate(trace)`.
+
+    `spec` is `local`, a trained judge's .npz file, `openai:MODEL`, a TOML file or `python:MODULE:OBJECT`.
+    """
     loaded = loading.load_judge(spec, sep_mode=sep_mode, max_cost=max_cost)
     return LoadedJudge(loaded.judge, loaded.name)
 
@@ -61,7 +64,7 @@ def score(
     finish_reason: str | None = None,
     judge: str | Path | Judge = "local",
 ) -> Metrics:
-    """The metrics of a model's raw output, with its reasoning between think tags.
+    """Judge one raw output of a model, and return its metrics. The reasoning must be between think tags.
 
     Without reasoning there is no R: `no_sep_reason` says so, and the reply is still checked.
     """
@@ -93,7 +96,7 @@ def measure(
 ) -> Metrics:
     """The metrics of a valid annotation of this trace.
 
-    `tokens` is the reasoning's count and the name of its tokenizer, and `reply_tokens` the reply's count.
+    To use your own token counts, give `tokens` as (reasoning tokens, tokenizer name), and `reply_tokens`.
     """
     _check(trace, annotation)
     return metrics.measure(trace, annotation, tokens, reply_tokens)
@@ -161,7 +164,10 @@ def render(
     full: bool = False,
     details: bool = False,
 ) -> str:
-    """A leaderboard in any format, or a comparison, agreement or validation as Markdown, LaTeX or JSON."""
+    """Return a result as text in `format`.
+
+    A leaderboard can have any format. A comparison, agreement or validation can be Markdown, LaTeX or JSON.
+    """
     from agreement.records import Agreement, Panel, Validation
     from agreement.text import to_markdown
     from benchmark import formats
@@ -199,7 +205,9 @@ def _annotations(
         if count > 1:
             raise InputError(f"The list {side} has {count} annotations of {trace_id!r}. Keep one of them.")
     if len({annotation.annotator_kind == "human" for annotation in found}) > 1:
-        raise InputError(f"The list {side} mixes people's annotations with a model's. Compare them apart.")
+        raise InputError(
+            f"The list {side} mixes people's annotations with a model's. Compare each kind separately."
+        )
     return found
 
 

@@ -60,13 +60,13 @@ def _check(judge: str | Judge, options: JudgeOptions) -> None:
         )
     if batch and (options.dry_run or options.scheduler or budget):
         raise InputError(
-            "Batch files go with none of --dry-run, --max-cost and --scheduler. "
-            "Run --dry-run alone for the cost, and bound it with --limit."
+            "Batch files cannot be used with --dry-run, --max-cost or --scheduler. "
+            "To see the cost, run --dry-run alone. To reduce it, use --limit."
         )
     if options.scheduler and budget and not options.dry_run:
         raise InputError(
-            "--max-cost cannot go with --scheduler, whose workers share no budget. "
-            "Drop --scheduler and raise --workers, or bound the run with --limit."
+            "--max-cost cannot be used with --scheduler, because the workers cannot share a budget. "
+            "Remove --scheduler and raise --workers, or use --limit instead of --max-cost."
         )
 
 
@@ -87,7 +87,7 @@ def _without_calls(
             write_requests(options.batch_out, ())  # An empty file ends a user's loop over the rounds.
         raise ServiceError(
             f"The batch answered no request: {intake.fatal} Then write the requests again with --batch-out "
-            "alone; replies so far are kept."
+            "and without --batch-in. Earlier replies are kept."
         )
     with batch_round(judge, options.batch_out, options.retry_failed) as (waiting, batch):
         # A round makes no call, so stopping it would save nothing, and leave the last round's file in place.

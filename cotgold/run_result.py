@@ -13,7 +13,7 @@ from schemas.result import Summarised
 
 @dataclass(repr=False)
 class RunResult(Summarised):
-    """What `run` did. Where no trace could be judged, there is no leaderboard, report or draft."""
+    """What `run` did. If no trace could be judged, there is no leaderboard, report or draft."""
 
     imported: ImportReport
     judged: JudgeRun

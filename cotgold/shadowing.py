@@ -1,4 +1,4 @@
-"""Guards against a user's own `schemas.py` or `benchmark.py` standing in for one of cotgold's folders."""
+"""Stops a user's own `schemas.py` or `benchmark.py` from being imported as one of cotgold's packages."""
 
 import importlib
 import os
@@ -10,7 +10,7 @@ FOLDERS = ("schemas", "judger", "agreement", "annotate", "benchmark", "release")
 
 
 def ensure_own_folders() -> None:
-    """The command steps around such a file. A program is told which file is in the way."""
+    """The command ignores such a file. A Python program gets an error that names the file."""
     home = Path(__file__).resolve().parent.parent
     if _is_command() and any(_stranger(name, home) for name in FOLDERS):
         sys.path.insert(0, str(home))
@@ -34,7 +34,7 @@ def _stranger(name: str, home: Path) -> str | None:
 
 
 def _spare_children(home: Path) -> None:
-    """Worker processes read PYTHONPATH anew, so the entries that shadow a folder must go."""
+    """Worker processes read PYTHONPATH again, so remove the entries that shadow a package."""
 
     def shadows(entry: Path) -> bool:
         files = (entry / file for name in FOLDERS for file in (f"{name}.py", f"{name}/__init__.py"))

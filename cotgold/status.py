@@ -1,4 +1,4 @@
-"""What a workspace holds."""
+"""What a workspace contains."""
 
 from collections import Counter
 from typing import ClassVar
@@ -22,6 +22,8 @@ class RaterStatus(Record):
 
 
 class Status(Summarised, Record):
+    """Counts of what a workspace contains. `models` has the number of traces of each model."""
+
     workspace: str
     traces: int
     questions: int
@@ -29,7 +31,7 @@ class Status(Summarised, Record):
     raters: list[RaterStatus]
     trace_ids: list[str] = Field(exclude=True)
     failures: list[Failure] = Field(exclude=True)
-    """Both lists are empty unless they were asked for."""
+    """This and `trace_ids` are empty unless they were asked for."""
 
     _shown: ClassVar = ("traces", "questions", "models", "raters")
     _table: ClassVar = "raters"

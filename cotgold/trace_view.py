@@ -1,9 +1,10 @@
 """One trace and its annotation, drawn for the terminal."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -22,7 +23,7 @@ _VERDICT_STYLES = {"correct": "bold green", "incorrect": "bold red", "undecided"
 
 @dataclass(frozen=True, repr=False)
 class TraceView:
-    """Print it with `rich` for colours, or with `print`."""
+    """A trace with its annotation. Show it with `print`, or with `rich.print` for colours."""
 
     trace: Trace
     annotation: Annotation | None
@@ -34,8 +35,12 @@ class TraceView:
             console.print(self)
         return captured.get()
 
-    def __rich__(self) -> RenderableType:
-        return _view(self.trace, self.annotation, self.path_only)
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+        """The lines, without the spaces that rich adds to fill each row of a table."""
+        for segments in console.render_lines(_view(self.trace, self.annotation, self.path_only), options):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            yield line
 
 
 def show(corpus: Corpus, trace_id: str, by: str | None, path_only: bool) -> TraceView:
@@ -85,7 +90,7 @@ def _field(name: str, value: str) -> Text:
 def _path_summary(annotation: Annotation, metrics: Metrics) -> str:
     steps = " > ".join(str(i + 1) for i in annotation.path)
     if not metrics.has_sep:
-        return f"none, as {metrics.no_sep_reason}" + (f". Path (*): {steps}" if steps else "")
+        return f"none, because {metrics.no_sep_reason}" + (f". Path (*): {steps}" if steps else "")
     r = f"{metrics.l_eff} of {metrics.nodes} nodes, R {metrics.r:.2f}, " if metrics.r is not None else ""
     return f"(*) {steps}\n     {r}R by text {metrics.r_text:.2f}, {metrics.sep_mode} mode"
 

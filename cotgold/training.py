@@ -25,7 +25,7 @@ FIGURES = ("label_kappa", "path_kappa", "boundary_f1", "link_f1", "answer_f1", "
 
 
 class FigureChange(Record):
-    """One figure on the held-out questions. Each question weighs the same."""
+    """One figure on the held-out questions. Every question has the same weight."""
 
     before: Estimate
     after: Estimate
@@ -47,7 +47,7 @@ class Training(Summarised, Record):
     held_out_questions: int
     figures: dict[str, FigureChange]
     left_out: dict[str, int]
-    """Counts of the labelled traces that served for neither, by reason."""
+    """Counts of the labelled traces that were used neither to train nor to compare, by reason."""
     notes: tuple[str, ...]
 
     _shown: ClassVar = ("name", "source", "base", "traces", "held_out_traces")
@@ -63,7 +63,7 @@ def train_judge(
     replace: bool = False,
     progress: Progress = no_progress,
 ) -> Training:
-    """Teach `base` the dev split of the rater `source`, and save it as `name`."""
+    """Train `base` on the dev split of the rater `source`, and save it as `name`."""
     families, left_out = store.families(), Counter[str]()
     usable = for_training(store.pairs(source), families, store.splits(), left_out)
     done = refit(store, name, source, usable, left_out, base=base, replace=replace, progress=progress)
@@ -102,14 +102,20 @@ def _notes(
     held: Sequence[Annotation], figures: dict[str, FigureChange], source: str, base: str
 ) -> Iterable[str]:
     if not held:
-        yield "Too few questions are labelled to hold any out, so nothing shows that the new judge is better."
+        yield (
+            "Too few questions are labelled to hold any out, so the new judge was not compared with the old "
+            "one. Label more questions to find out whether it is better."
+        )
         return
     if standing(*held).basis == "assisted":
-        yield "Some held-out labels are corrected pre-labels, which favour the judge that made them."
+        yield (
+            "Some held-out labels began as pre-labels, so the judge that made those scores too high. Label "
+            "some traces blind."
+        )
     if any(annotation.annotator_kind != "human" for annotation in held):
         yield f"These figures are agreement with {source!r}, not with people."
     changes = [figures[name].change for name in ("label_kappa", "path_kappa")]
     if any(change.high is not None and change.high < 0 for change in changes):
         yield f"The new judge is worse than {base!r} on labels or on paths."
     elif not any(change.low is not None and change.low > 0 for change in changes):
-        yield "No gain in label or path kappa is beyond chance yet. More labelled questions would tell."
+        yield "Any gain in label kappa or path kappa could be chance. Label more questions to find out."

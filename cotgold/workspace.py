@@ -45,7 +45,11 @@ if TYPE_CHECKING:
 
 @public_methods
 class Workspace(CollectMethod, CompareMethod):
-    """A folder of traces and annotations, made on first use. `progress` is told (what, done, total)."""
+    """The folder that stores your traces, annotations and results. It is created if it does not exist.
+
+    Each method does what the command of the same name does, and takes the command's options as keywords.
+    `progress` is an optional function that is called with (what, done, total) during long work.
+    """
 
     def __init__(self, folder: str | Path | None = None, *, progress: Progress = no_progress) -> None:
         self._store = Store(Path(folder or os.environ.get("COTGOLD_WORKSPACE") or "cotgold-workspace"))
@@ -61,6 +65,7 @@ class Workspace(CollectMethod, CompareMethod):
         return f"Workspace({str(self.folder)!r})"
 
     def close(self) -> None:
+        """Close the database. A `with` block does this for you."""
         self._store.close()
 
     @property
@@ -85,7 +90,7 @@ class Workspace(CollectMethod, CompareMethod):
         after_step: Callable[[ImportReport | JudgeRun], object] = lambda _: None,
         grades: str | None = None,
     ) -> RunResult:
-        """Import, judge, rank, and write a report and a draft dataset."""
+        """Import traces, judge them, rank the models, and write a report and a draft dataset."""
         imported = self.import_traces(
             *sources,
             columns=columns,
@@ -128,12 +133,12 @@ class Workspace(CollectMethod, CompareMethod):
         preview: bool = False,
         grades: str | None = None,
     ) -> ImportReport:
-        """Store the traces in files, folders, `hf:` datasets or `open:` names. Skips are in the report.
+        """Store traces from files, folders, `hf:` or `open:` names. The result lists skipped records.
 
-        `columns` names the column of each field that has no usual name. `model`, `domain` and `license` fill
-        what a record lacks. With `use_reply`, a reply with no reasoning part is judged itself. With
-        `preview` nothing is stored, and the report's `preview` holds the first traces. `grades` names a
-        column of your own grades, which then stand as the final verdicts.
+        `columns` maps fields to your column names, as in {"question": "prompt"}. `model`, `domain` and
+        `license` are used for records that have none. `use_reply` judges the reply if there is no reasoning.
+        `preview` stores nothing, and puts the first traces in the result's `preview`. `grades` names a
+        column of your own grades, which are used as the final verdicts.
         """
         from cotgold.importing.open_set import import_sources
         from cotgold.readers.drafts import Options
@@ -142,7 +147,7 @@ class Workspace(CollectMethod, CompareMethod):
         return import_sources(self._store, sources, options, encoding, self._progress, preview)
 
     def add_traces(self, traces: Iterable[Trace]) -> None:
-        """Store traces made in Python. If some clash with stored ones, the rest are kept and it raises."""
+        """Store traces made in Python. If some conflict with stored ones, it stores the rest, then raises."""
         outcomes = self._store.add_traces(list(traces))
         if refused := [outcome.reason for outcome in outcomes if outcome.status == "refused"]:
             raise InputError("\n".join(refused))
@@ -150,7 +155,7 @@ class Workspace(CollectMethod, CompareMethod):
     def import_labels(
         self, *sources: str | Path, name: str | None = None, condition: Condition | None = None
     ) -> ImportReport:
-        """Store annotations made elsewhere, by people, a model or a judge."""
+        """Store annotations from JSON Lines or Parquet files. The result lists skipped lines."""
         from cotgold.importing.labels import import_labels
 
         return import_labels(self._store, sources, name=name, condition=condition, progress=self._progress)
@@ -176,7 +181,7 @@ class Workspace(CollectMethod, CompareMethod):
         batch_in: Sequence[str | Path] | None = None,
         retry_failed: bool = False,
     ) -> JudgeRun:
-        """Judge what is not yet judged. `judge` is what `load_judge` takes, or a `Judge` of your own."""
+        """Judge the traces that are not yet judged. `judge` is a name as for `load_judge`, or a `Judge`."""
         from cotgold.judging import JudgeOptions, judge_traces
 
         replies, out = [*map(Path, batch_in or ())], _path(batch_out)
@@ -186,24 +191,25 @@ class Workspace(CollectMethod, CompareMethod):
         return judge_traces(self._store, judge, self._store.known_ids(ids), limit, options, self._progress)
 
     def train(self, name: str, source: str = GOLD, *, base: str = "local", replace: bool = False) -> Training:
-        """Refit the embedded judge `base` on the dev split of the rater `source`, and save it as `name`."""
+        """Train the embedded judge `base` on the dev split of the rater `source`, and save it as `name`."""
         from cotgold.training import train_judge
 
         return train_judge(self._store, name, source, base=base, replace=replace, progress=self._progress)
 
     def traces(self, ids: Iterable[str] | None = None) -> Iterator[Trace]:
-        """In the order of their ids."""
+        """The stored traces, or only those in `ids`, in the order of their ids."""
         return self._store.traces(self._store.known_ids(ids))
 
     def raters(self) -> list[str]:
+        """The names of the judges, people and models in the workspace."""
         return [rater.name for rater in self._store.raters()]
 
     def annotations(self, rater: str, ids: Iterable[str] | None = None) -> Iterator[tuple[Trace, Annotation]]:
-        """A rater's latest valid annotations, each beside its trace. The rater may be `gold`."""
+        """A rater's latest valid annotations, as (trace, annotation) pairs. The rater may be `gold`."""
         return self._store.pairs(rater, self._store.known_ids(ids))
 
     def status(self, *, traces: bool = False, failures: str | None = None) -> Status:
-        """Counts of traces and raters. `traces` also lists the ids, and `failures` those of one judge."""
+        """Count traces and annotations. `traces` adds the trace ids, and `failures` one judge's failures."""
         from cotgold.status import status
 
         return status(self._store, traces, failures)
@@ -230,7 +236,7 @@ class Workspace(CollectMethod, CompareMethod):
     ) -> int:
         """Write the traces, or one rater's annotations, as JSON Lines. Returns how many.
 
-        `share` names your lab, and writes its people's labels of open traces under pseudonyms.
+        `share` is your lab's name: it writes your annotators' labels of open-set traces under pseudonyms.
         `compressed` writes the SEPs as chat rows to train on, or with `pairs` as preference pairs.
         """
         from benchmark.compressed import CompressionOptions
@@ -242,7 +248,7 @@ class Workspace(CollectMethod, CompareMethod):
     def families(
         self, *question_ids: str, join: bool = False, separate: bool = False, everything: bool = False
     ) -> list[Family]:
-        """The families of these questions; else those with several questions, or with `everything` all."""
+        """List the families of these questions, or else those with copies. `everything` lists all."""
         from agreement import splits
         from annotate.audit.provenance import update_after_families
 
@@ -256,12 +262,13 @@ class Workspace(CollectMethod, CompareMethod):
 
     @property
     def audit(self) -> WorkspaceAudit:
+        """The `annotate` commands: `plan`, `push`, `pull`, `status` and `adjudicate`."""
         from cotgold.audit import WorkspaceAudit
 
         return WorkspaceAudit(self._store, self._progress)
 
     def studio(self, *, port: NonNegativeInt | None = None) -> AbstractContextManager[Studio]:
-        """A private Label Studio, which runs inside a `with` block. Port 0 is any free one."""
+        """Run a private Label Studio for the length of a `with` block. Port 0 means any free port."""
         from annotate.studio.server import run_studio
 
         return entered(run_studio(self.folder / "studio", port, log.warning))
@@ -278,7 +285,7 @@ class Workspace(CollectMethod, CompareMethod):
         html: str | Path | None = None,
         licensed_only: bool = False,
     ) -> Agreement | Panel:
-        """The agreement of two raters, with `a` as the reference; or of three or more."""
+        """Measure the agreement of two or more raters. With two, `a` is the reference."""
         from agreement.intervals import Resampling
         from benchmark.page_file import check_replaceable
 
@@ -286,7 +293,9 @@ class Workspace(CollectMethod, CompareMethod):
         if more and html:
             raise InputError("--html compares two raters. Name two.")
         if licensed_only and not html:
-            raise InputError("--licensed-only says what the page holds. Add --html FILE, or leave it out.")
+            raise InputError(
+                "--licensed-only applies only to the HTML page. Add --html FILE, or leave it out."
+            )
         if html:
             check_replaceable(Path(html))
         if more:
@@ -315,9 +324,9 @@ class Workspace(CollectMethod, CompareMethod):
         limit: PositiveInt | None = None,
         dry_run: bool = False,
     ) -> Validation | ValidationCost:
-        """Gate a judge against gold. The result's `outcome` is `pass`, `fail` or `undecided`.
+        """Score a judge against gold. The result's `outcome` is `pass`, `fail` or `undecided`.
 
-        `gold="open:eval"` takes the open set's silver labels. `dry_run` returns an estimate of the cost.
+        `gold="open:eval"` uses the open set's silver labels. `dry_run` returns an estimate of the cost.
         """
         from agreement.gate import checked_gate
         from agreement.intervals import Resampling
@@ -351,7 +360,7 @@ class Workspace(CollectMethod, CompareMethod):
         format: Format | None = None,
         full: bool = False,
     ) -> ModelBoard:
-        """The reasoning models, by one rater's annotations. It is also written to `out`, if that is given."""
+        """Rank the reasoning models, using one rater's annotations. `out` also writes it to a file."""
         write, settings = board_writer(out, format, full), board_settings(min_questions, u_over, tokenizer)
         write(board := benchmark.model_leaderboard(self._store, judge, domain, settings, self._progress))
         return board
@@ -367,7 +376,7 @@ class Workspace(CollectMethod, CompareMethod):
         format: Format | None = None,
         full: bool = False,
     ) -> JudgeBoard:
-        """The judges, by their agreement with gold, with the rater that `gold` names, or with `open:eval`."""
+        """Rank the judges by their agreement with `gold`, which is gold, a rater's name or `open:eval`."""
         from cotgold.gold_sources import score_judges
 
         write = board_writer(out, format, full)
@@ -411,7 +420,7 @@ class Workspace(CollectMethod, CompareMethod):
     ) -> BuiltRelease:
         """Build a version of the dataset, and publish it if `push` names a Hub dataset.
 
-        `release` returns only its folder, and `build_release` also its manifest, digest and address.
+        `release` returns the folder. `build_release` also returns the manifest, digest and Hub address.
         """
         from release.material import ReleaseChoice
         from release.versions import ReleaseOptions, card_fields
@@ -419,9 +428,7 @@ class Workspace(CollectMethod, CompareMethod):
         if push is not None:
             release.check_push(push, version)
         elif public:
-            raise InputError(
-                "--public says who may see what is pushed. Add --push OWNER/NAME, or leave it out."
-            )
+            raise InputError("--public applies only to a push. Add --push OWNER/NAME, or leave it out.")
         options = ReleaseOptions(
             ReleaseChoice(judge, silver or (), include_unlicensed, skip_problems),
             card_fields(title, authors, labels_license, _path(about)),

@@ -139,9 +139,9 @@ def collect(
             note(f"Stopped at --max-cost {max_cost:g}. Run the command again to spend that much more.")
         elif run.failures or run.pending:
             note(
-                "For the rest, add --batch-out FILE, or drop --batch-in to ask the endpoint."
+                "For the remaining samples, add --batch-out FILE, or remove --batch-in to ask the endpoint."
                 if batch_in
-                else "Run it again for those that failed."
+                else "Run the command again to retry the requests that failed."
             )
         elif run.stored:
             advise("Next: cotgold judge")
@@ -162,12 +162,12 @@ def _print_run(run: "CollectRun") -> None:
         "of them updated": run.updated,
         "without reasoning": run.without_reasoning,
         "failed": len(run.failures),
-        "to ask": run.pending,
+        "still to ask": run.pending,
     }
     asked = f"{counted(run.questions, 'question')}, {counted(run.samples, 'sample')} each"
     say(f"{run.name}: {asked}: {', '.join(f'{n:,} {what}' for what, n in counts.items() if n)}.")
     if run.spent.calls:
-        say(f"This run took {run.spent}.")
+        say(f"This run made {run.spent}.")
 
 
 def _print_estimate(estimate: "CollectEstimate") -> None:
@@ -176,4 +176,7 @@ def _print_estimate(estimate: "CollectEstimate") -> None:
         say(f"Its reference: {estimate.reference or '(none)'}")
         say(f"Estimate: {estimate.usage}. A reply's length is {estimate.basis}.")
         if estimate.usage.cost is None:
-            note("For a cost, give --input-price and --output-price, after a trial with --limit 20.")
+            note(
+                "To estimate the cost, first collect a few traces with --limit 20. Then add --input-price "
+                "and --output-price."
+            )

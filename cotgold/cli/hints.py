@@ -11,7 +11,7 @@ DEFAULT_WORKSPACE = "cotgold-workspace"
 
 # Messages put users' own words in quotation marks. An apostrophe inside a word opens no quotation.
 _QUOTED = r"""(?<!\w)'[^'\n]*'(?!\w)|(?<!\w)"[^"\n]*"(?!\w)|“[^”\n]*”"""
-# A command stands in backticks, after a colon, or at the start of an indented line.
+# A command is in backticks, after a colon, or at the start of an indented line.
 _BEFORE = r"`|: |^ +"
 
 

@@ -147,7 +147,7 @@ def import_labels_command(
 
 @contextmanager
 def reporting_unusable(show: Callable[["ImportReport"], None]) -> Iterator[None]:
-    """Where a source cannot be used, what the others gave is shown before the error."""
+    """If a source cannot be used, prints what was imported from the others before the error."""
     from cotgold.readers.report import UnusableSource
 
     try:
@@ -218,10 +218,10 @@ def parse_columns(maps: Sequence[str] | None) -> dict[str, str]:
 
 
 def _note_problems(source: "SourceReport") -> None:
-    """Many records with one fault must not hide the few with another."""
+    """Prints a few problems of each kind, so that a common problem does not hide a rare one."""
     alike: Counter[str] = Counter()
     shown = 0
-    # The error at the end speaks for the records that share its fault.
+    # The final error message already covers the records that have the same problem.
     problems = [p for p in source.problems if f"{p.field}: {p.message}" not in (source.error or "")]
     for problem in problems:
         kind = re.sub(r"'[^']*'|\d+", "", problem.field + problem.message)
@@ -244,7 +244,7 @@ def _counts(part: "ImportReport | SourceReport", zeros: bool = False) -> str:
 
 
 def _columns(source: "SourceReport") -> str:
-    """Those that have their field's name, then the others with what each gave."""
+    """Lists the columns that are named like their field, then the others with the fields read from them."""
     fields: dict[str, list[str]] = {"": []}
     for field, columns in source.columns.items():
         fields.setdefault("" if columns == [field] else " or ".join(columns), []).append(field)

@@ -137,13 +137,13 @@ def prompts(
 
 
 def print_judge_run(run: "JudgeRun", max_cost: float | None, on_cluster: bool = False) -> None:
-    _report(run, "left at the budget")
+    _report(run, "not judged because of --max-cost")
     if on_cluster and run.usage.calls:
-        say(f"They took {run.usage}, cached replies included.")
+        say(f"These traces used {run.usage}, including cached replies.")
     elif run.spent.calls or run.usage.calls:
         say(f"This run made {run.spent}." if run.spent.calls else "Every reply came from the cache.")
     if run.failures and run.usage.calls + run.spent.calls:
-        note("The same command asks again for the traces that failed.")
+        note("Run the command again to retry the traces that failed.")
     if run.deferred:
         note(f"Stopped at --max-cost {max_cost:g}. Run the command again to spend that much more.")
 
@@ -152,11 +152,15 @@ def _print_forecast(name: str, forecast: "Forecast") -> None:
     say(f"{name}: {counted(forecast.traces, 'trace')} to judge, {forecast.already:,} already judged.")
     say(f"Estimate: {forecast.usage}.")
     if forecast.usage.cost is None:
-        note("For a cost, give [prices] in a judge's TOML file; `cotgold prompts FOLDER` writes one.")
+        note(
+            "To estimate the cost, add [prices] to the judge's TOML file; `cotgold prompts FOLDER` writes "
+            "one."
+        )
     elif forecast.batch_cost is not None:
         say(f"Through batch files the cost is {amount(forecast.batch_cost)}.")
     note(
-        "A reasoning model's thinking comes on top, and can be most of the bill: measure it with --limit 20."
+        "The estimate leaves out a reasoning model's thinking, which can be most of the cost. To measure it, "
+        "judge a few traces with --limit 20."
     )
 
 
@@ -165,7 +169,7 @@ def _print_round(run: "JudgeRun", batch: "Round") -> None:
         _report_intake(run.intake)
     _report(run, "waiting for replies")
     if run.usage.calls:
-        say(f"The traces finished in this round took {run.usage}.")
+        say(f"The traces finished in this round used {run.usage}.")
     pending = counted(batch.requests.total(), "request")
     stages = ", ".join(f"{count:,} {stage}" for stage, count in batch.requests.items())
     if not batch.requests:
@@ -176,17 +180,18 @@ def _print_round(run: "JudgeRun", batch: "Round") -> None:
     else:
         say(f"Pending: {pending} ({stages}). Write them with --batch-out FILE")
     if run.failures:
-        note("Add --retry-failed to one round to ask again for the traces that failed.")
+        note("To retry the traces that failed, run the command once with --retry-failed.")
 
 
 def _report_intake(intake: "Intake") -> None:
-    say(f"Replies: {intake.stored:,} stored, {intake.already:,} known before.")
+    say(f"Replies: {intake.stored:,} stored, {intake.already:,} already there.")
     if intake.uncounted:
         note(
-            f"Replies without a count of tokens: {intake.uncounted:,}. The recorded cost lacks their prompts."
+            f"Replies without a count of tokens: {intake.uncounted:,}. The recorded cost is too low, because "
+            "it leaves out their prompts."
         )
     for message, count in intake.unanswered.most_common(_SHOWN):
-        note(f"{counted(count, 'request')} went unanswered and can be sent again: {message}")
+        note(f"{counted(count, 'request')} got no reply and can be sent again: {message}")
     for problem in intake.problems[:_SHOWN]:
         note(f"Skipped {problem}")
     if len(intake.problems) > _SHOWN:

@@ -18,6 +18,7 @@ from cotgold.cli.common import (
     print_json,
     say,
 )
+from schemas.wording import counted
 
 if TYPE_CHECKING:
     from cotgold.status import Status
@@ -57,11 +58,16 @@ def status(
 def _describe(held: "Status") -> list[str]:
     lines = [
         f"Workspace: {held.workspace}",
-        f"Traces: {held.traces:,}, of {held.questions:,} questions and {len(held.models):,} models",
+        f"Traces: {held.traces:,}, for {counted(held.questions, 'question')} and "
+        f"{counted(len(held.models), 'model')}",
     ]
     for rater in held.raters:
-        counts = {"annotations": rater.annotations, "invalid": rater.invalid, "failures": rater.failures}
-        summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        counts = {
+            "annotation": rater.annotations,
+            "invalid annotation": rater.invalid,
+            "failure": rater.failures,
+        }
+        summary = ", ".join(counted(count, what) for what, count in counts.items() if count)
         lines.append(f"Rater {rater.name} ({rater.kind}): {summary or 'nothing yet'}")
     return lines
 
@@ -140,4 +146,4 @@ def export(
     """Write traces, annotations or training data as JSON Lines."""
     with opened(workspace) as space:
         count = space.export(**options(context))
-    note(f"Wrote {count:,} {'traces' if traces else 'rows' if compressed else 'annotations'} to {output}")
+    note(f"Wrote {counted(count, 'trace' if traces else 'row' if compressed else 'annotation')} to {output}")

@@ -55,8 +55,8 @@ def train(
 
 
 def _print(result: "Training") -> None:
-    say(f"{result.name}: learnt from {result.source}, on top of {result.base}.")
-    say(f"Learnt from: {_size(result.traces, result.questions)}")
+    say(f"{result.name}: trained on the labels of {result.source}, starting from {result.base}.")
+    say(f"Trained on: {_size(result.traces, result.questions)}")
     if result.held_out:
         say(f"Held out: {_size(result.held_out_traces, result.held_out_questions)}, {result.held_out} split")
     for reason, count in result.left_out.items():

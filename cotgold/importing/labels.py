@@ -38,7 +38,7 @@ def import_labels(
     in the report. A file with no annotation in it raises `UnusableSource`, after the others are stored.
     """
     if condition not in (None, *get_args(Condition)):
-        raise InputError(f"{condition!r} is no condition. Give blind or assisted.")
+        raise InputError(f"{condition!r} is not a condition. Give blind or assisted.")
     if name is not None and not name.strip():
         raise InputError("The name is empty. Give one, or leave --name out.")
     job = _LabelImport(store, name, cast(Condition | None, condition), progress)
@@ -99,7 +99,8 @@ class _LabelImport:
                     continue
                 for layer in unstated_layers(row.value):
                     note = (
-                        f"`{layer}` is left out, and counts as empty; if it was not asked for, give `layers`"
+                        f"`{layer}` is left out, and counts as empty; if the rater was not asked for it, "
+                        "list what they were asked for in `layers`"
                     )
                     self._notes.add(note, f"{part.source}, {row.where}")
                 self._texts.append(node_texts(row.value))
@@ -145,7 +146,10 @@ class _LabelImport:
             message = f"there is no trace {annotation.trace_id!r}; store it first with `{command}`"
             return Problem(line.where, "trace_id", message)
         if self._lab and annotation.metadata.get(SHARED_BY) == self._lab:
-            message = "is a person whom this workspace shared, and would count twice; leave the line out"
+            message = (
+                "is a person whose labels were shared from this workspace, and would count twice; remove the "
+                "line"
+            )
             return Problem(line.where, "annotator", message)
         if fault := text_fault(texts, annotation, traces[annotation.trace_id].reasoning):
             return fault.at(line.where)
@@ -162,7 +166,9 @@ class _LabelImport:
         if first == annotation.digest:
             return None
         remedy = (
-            "leave --name out if they are two raters'" if self._name else "remove the one that is outdated"
+            "leave --name out if they come from two raters"
+            if self._name
+            else "remove the one that is outdated"
         )
         message = f"{key[0]} has another annotation of {key[1]!r} in {where}, which is kept; {remedy}"
         return Problem(line.where, "trace_id", message)
@@ -170,7 +176,7 @@ class _LabelImport:
     def _complete(
         self, line: Row, traces: dict[str, Trace], held: dict[tuple[str, str], Annotation]
     ) -> Row | Problem:
-        """A fault of the machine in checking one line's answer must not keep the other lines out."""
+        """Adds the final verdict. If the answer checker fails on one line, the others are still stored."""
         annotation: Annotation = line.value
         try:
             return Row(line.where, _completed(annotation, traces[annotation.trace_id], held))
@@ -184,7 +190,9 @@ class _LabelImport:
             self._notes.add(warning.message, f"{where}, {warning.field}")
         if _lacks_condition(annotation) and not annotation.scheme:
             self._notes.add(
-                "it is not said whether the person saw a pre-label; give --condition blind or assisted", where
+                "the file does not say whether the person saw a pre-label; give --condition blind or "
+                "assisted",
+                where,
             )
 
 
@@ -193,7 +201,7 @@ def _lacks_condition(annotation: Annotation) -> bool:
 
 
 def _completed(annotation: Annotation, trace: Trace, held: dict[tuple[str, str], Annotation]) -> Annotation:
-    """A line that only lacks what an earlier import added to it is no new revision."""
+    """If a line only lacks what an earlier import added to it, the stored annotation stays."""
     if old := held.get((annotation.annotator, annotation.trace_id)):
         added = {
             name: getattr(old, name) for name in ("final_verdict", "audit") if not getattr(annotation, name)

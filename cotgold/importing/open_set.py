@@ -1,4 +1,4 @@
-"""Imports `open:` names, and hands every other source on to the readers."""
+"""Imports `open:` names, and passes every other source to the readers."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,7 +28,8 @@ def import_sources(
         return import_traces(store, sources, options, encoding, progress, preview)
     if preview:
         raise InputError(
-            f"--preview shows how a file is read, and {names[0]} is indexed. Leave out --preview."
+            f"--preview is only for your own files, and {names[0]} is part of the open set. Leave out "
+            "--preview."
         )
     report = _import_open_traces(store, names, progress)
     if others:
@@ -40,7 +41,7 @@ def import_sources(
         report.warnings += rest.warnings
         report.trace_ids += rest.trace_ids
     elif encoding or options != Options():
-        report.warnings.append("The options for reading files change nothing in the open set's traces.")
+        report.warnings.append("The options for reading files have no effect on the open set's traces.")
     report.trace_ids = list(dict.fromkeys(report.trace_ids))
     report.raise_if_unusable()
     return report

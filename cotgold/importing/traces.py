@@ -34,7 +34,7 @@ _BATCH_TRACES = 200
 _BATCH_CHARACTERS = 8_000_000
 _MISREAD = (
     "version 0.1.0 stored this trace with a few-shot example as its question, so its figures are wrong; it "
-    "stays as it is, and a new workspace would read it correctly"
+    "was not changed; to fix it, import the file into a new workspace"
 )
 _REPEAT = (
     "a duplicate of an earlier record, stored once; if it is another sample, give it an id of its own or "
@@ -65,9 +65,9 @@ def import_traces(
 
 def checked_options(options: Options, encoding: str | None) -> Options:
     if options.domain and not as_domain(options.domain):
-        raise InputError(f"{options.domain!r} is no domain. Give math, general, programming or pcb.")
+        raise InputError(f"{options.domain!r} is not a domain. Give math, general, programming or pcb.")
     if options.grades is not None and not options.grades.strip():
-        raise InputError("--grades is empty. Name the column that holds the grades.")
+        raise InputError("--grades is empty. Name the column that contains the grades.")
     if encoding:
         check_encoding(encoding)
     return replace(
@@ -106,7 +106,7 @@ class _TraceImport:
         passed_over += filter(None, map(self._check_problems, problems))
         if not self._report.sources:
             raise InputError("\n".join(passed_over) or "Name a file to import.")
-        self._report.warnings += [*(f"Passed over {reason}" for reason in passed_over), *self._notes.lines()]
+        self._report.warnings += [*(f"Ignored {reason}" for reason in passed_over), *self._notes.lines()]
         self._report.trace_ids = list(self._seen) if self._store else []
         if self._store and self._seen:  # With no trace at all, the options were probably wrong.
             record_skipped(self._store, self._without_reasoning, self._seen)
@@ -135,7 +135,7 @@ class _TraceImport:
         except OtherFile as other:
             return str(other)
         if not part.readable and source.listed and is_side_file(source.path):
-            return f"{source.name}: it holds a harness's scores or settings."
+            return f"{source.name}: it contains a harness's scores or settings."
         if not part.readable and not part.error:
             part.give_up()
             if source.listed and source.format == "JSON" and (lacking := _lacking(part)):
@@ -194,7 +194,7 @@ class _TraceImport:
             self._notes.add(_REPEAT, part.source, where)
 
     def _misread(self, found: Found, earlier: Mapping[str, Trace], part: SourceReport) -> Trace | None:
-        """Labels hang on the stored question, so it stays. A corrected copy would count the trace twice."""
+        """The trace as 0.1.0 misread it. It stays, since labels depend on it and a copy would count twice."""
         trace = found.trace
         for held in (earlier[name] for name in found.example_ids if name in earlier):
             if (
@@ -207,7 +207,7 @@ class _TraceImport:
         return None
 
     def _as_stored_before(self, found: Found, earlier: Mapping[str, Trace]) -> Trace:
-        """Importing again with `--model` or `--map id=` mends the stored traces, and makes no copies."""
+        """Importing again with `--model` or `--map id=` fixes the stored traces, and makes no copies."""
         trace = found.trace
         for held in (earlier[name] for name in found.former_ids if name in earlier):
             if (
@@ -226,7 +226,7 @@ class _TraceImport:
         if len(unanswered) < self._survey.findings[source.path].requests:
             if unanswered:
                 count = f"{len(unanswered):,} of its requests, such as {unanswered[0]!r}"
-                self._report.warnings.append(f"{source.name}: no output answers {count}.")
+                self._report.warnings.append(f"{source.name}: the batch's output has no reply to {count}.")
             return None
         return self._unused(source, "a batch's requests. Give its output too: cotgold import INPUT OUTPUT")
 
@@ -238,7 +238,7 @@ class _TraceImport:
         )
 
     def _unused(self, source: SourceFile, holds: str) -> str | None:
-        reason = f"{source.name}: it holds {holds}."
+        reason = f"{source.name}: it contains {holds}."
         if source.listed:
             return reason
         self._report.sources.append(SourceReport(source.name, source.format, error=reason))
@@ -272,12 +272,12 @@ def _characters(item: Found | Problem) -> int:
 
 
 def _marks(trace: Trace) -> tuple[int, ...]:
-    """Stands for the fields on which two records of one id must agree, without holding their text."""
+    """Hashes of the fields that must be equal in two records with the same id."""
     return tuple(int(digest(getattr(trace, name))[:15], 16) for name in FIXED_FIELDS)
 
 
 def _lacking(part: SourceReport) -> str | None:
-    """What a file's only record lacks, where that shows it to be no trace."""
+    """The missing field that shows that a file's only record is not a trace, if there is one."""
     if part.skipped != 1:
         return None
     _, name, message = part.problems[0]

@@ -15,7 +15,7 @@ _FAILED_RUNS = "failed-runs"
 
 
 def claim(store: Store, name: str, info: JudgeInfo, redo: bool) -> None:
-    """Give the name to the judge. Only with `redo` may it hold another judge's work."""
+    """Give the name to the judge. If another judge has work under that name, this needs `redo`."""
     raters = {rater.name: rater for rater in store.raters()}
     held = raters.get(name)
     if not redo and held and held.judge and held.annotations and held.judge.fingerprint != info.fingerprint:
@@ -43,7 +43,7 @@ def _set_aside(store: Store, taken: Collection[str], name: str, held: JudgeInfo)
         rename_judge(session, name, kept)
     log.warning(
         "The judge %s has changed in this version of cotgold, so it judges the traces again. Its earlier "
-        "work is kept as %s: use that name to repeat an earlier figure, or to score the judge whose "
+        "work is kept as %s. Use that name to reproduce an earlier figure, or to score the judge whose "
         "pre-labels people have seen so far.",
         *(name, kept),
     )
@@ -60,8 +60,8 @@ def finished(store: Store, name: str, ids: Collection[str], redo: bool) -> set[s
                 old.add(annotation.trace_id)
     if old:
         log.warning(
-            "%s had answers checked by an earlier version, in %s. `cotgold judge --redo` with the same "
-            "--judge checks them again, and pays only for the requests that this changes.",
+            "%s had answers checked by an earlier version of cotgold, in %s. To check them again, run "
+            "`cotgold judge --redo` with the same --judge. You pay only for the requests that change.",
             name,
             counted(len(old), "trace"),
         )
@@ -95,11 +95,11 @@ def _name_taken(raters: Mapping[str, Rater], name: str, held: JudgeInfo, info: J
     stem = re.sub(r"-v\d+$", "", name)
     same = [other for other, r in raters.items() if r.judge and r.judge.fingerprint == info.fingerprint]
     free = next(f"{stem}-v{n}" for n in range(2, len(raters) + 3) if f"{stem}-v{n}" not in raters)
-    keep = f"Add --name {same[0]} to go on with this one" if same else f"Add --name {free} to keep both"
+    keep = f"Add --name {same[0]} to continue with this judge" if same else f"Add --name {free} to keep both"
     cached = " Either way, a request that has not changed is answered from the cache."
     return InputError(
-        f"The name {name!r} holds the work of a judge that differs in {_changes(held, info)}. "
-        f"{keep}, or --redo to replace that work.{cached if info.backend == 'openai' else ''}"
+        f"The name {name!r} is used by a judge that differs in {_changes(held, info)}. "
+        f"{keep}, or --redo to replace the stored annotations.{cached if info.backend == 'openai' else ''}"
     )
 
 

@@ -45,14 +45,15 @@ class JudgeRun(Summarised):
     deferred: int = 0
     """Traces that wait for batch replies, or that the budget did not reach."""
     usage: Usage = field(default_factory=Usage)
-    """What the traces of this run took, replies from the cache included."""
+    """The calls, tokens and cost of this run's traces, including replies from the cache."""
     spent: Usage = field(default_factory=Usage)
     """The calls that this run made."""
     forecast: "Forecast | None" = None
-    """Of a dry run."""
+    """Only for a dry run: the estimate of calls, tokens and cost."""
     intake: "Intake | None" = None
+    """What was read from the files in `batch_in`."""
     batch: "Round | None" = None
-    """What batch files brought, and what must be asked next."""
+    """The requests that the next batch must send."""
 
     _shown: ClassVar = ("name", "judged", "already", "failures", "deferred", "forecast")
 
@@ -99,7 +100,7 @@ def run_judge(
             left = pending - streak.places.keys()
             if stop or left - earlier.failures.keys():
                 raise stop or streak.error(len(left))
-        if left:  # They all failed before, and must not keep `run` from its report for ever.
+        if left:  # They all failed before, so `run` may continue to its report.
             log.warning("%s", streak.error(len(left)))
             run.failures += [earlier.failures[trace_id] for trace_id in left]
         run.failures.sort(key=lambda failure: failure.trace_id)
@@ -217,11 +218,15 @@ def _results(pool: Workers, name: str, batches: Iterator[list[Trace]]) -> Iterat
 
 
 def _judge_alone(pool: Workers, name: str, trace: Trace) -> list[Result]:
-    """A dead worker takes other traces with it, so only one that kills a worker alone has failed."""
+    """Retries one trace of a crashed batch. It has failed only if it crashes a worker by itself."""
     try:
         return pool.submit([trace]).result()
     except pool.crashes:
-        return [places.failure(trace, name, "worker", "the worker died on it, perhaps for lack of memory")]
+        return [
+            places.failure(
+                trace, name, "worker", "the worker died on this trace, perhaps because it ran out of memory"
+            )
+        ]
 
 
 def _stop_in(results: Sequence[Result]) -> CotgoldError | None:

@@ -55,7 +55,7 @@ def judge_batch(judge: NamedJudge, traces: Sequence[Trace]) -> list[Result]:
         except CotgoldError as stop:
             return [*results, stop]
         except OSError:
-            raise  # The machine's fault, such as a full disk: it would be the next trace's too.
+            raise  # A problem of the machine, such as a full disk, would fail the next trace too.
         except Exception as error:
             results.append(failure(trace, judge.name, "judge", f"{type(error).__name__}: {error}"))
     return results
@@ -83,7 +83,7 @@ def threads(judge: NamedJudge, count: int) -> Iterator[Workers]:
 
 @contextmanager
 def processes(judge: NamedJudge, count: int) -> Iterator[Workers]:
-    # Unlike multiprocessing, loky does not import the caller's script again, so that needs no guard.
+    # Unlike multiprocessing, loky does not import the caller's script again, so it needs no main guard.
     from joblib.externals import loky
 
     def start() -> Any:

@@ -31,7 +31,7 @@ def listed(record: dict[str, Any]) -> str:
 
 
 def nearest(record: dict[str, Any], field: str, path: str) -> str:
-    """The option with a misspelt path put right; empty where none is near."""
+    """The `--map` option with a misspelt path corrected. Empty if no column has a similar name."""
     paths = [cell.column for cell in leaves(record)]
     near = [other for other in paths if other.endswith(f".{path}")] or get_close_matches(path, paths, 1, 0.7)
     return map_option(field, near[0]) if near else ""

@@ -1,4 +1,4 @@
-"""Reads one line of the annotations' exchange format, and guards who it says made it."""
+"""Reads one line of the annotations' exchange format, and checks who it says made it."""
 
 from typing import Any
 
@@ -16,14 +16,14 @@ _FIELDS = {name_key(name): name for name in Annotation.model_fields}
 _INDICES = ("start", "end", "source", "target")
 _MISSING = {
     "annotator": "is missing; add it, or give --name",
-    "annotator_kind": "is missing; write human, model or judge, as it is never guessed",
+    "annotator_kind": "is missing; write human, model or judge",
 }
 
 
 def read_annotation(record: Any, name: str | None, condition: Condition | None) -> Annotation:
     """Raises `FieldFault`. The annotation is not yet checked against its trace."""
     if not isinstance(record, dict):
-        raise FieldFault("", f"{brief(record)} is no annotation; write an object with trace_id and nodes")
+        raise FieldFault("", f"{brief(record)} is not an annotation; write an object with trace_id and nodes")
     line = {_field(key, record): value for key, value in record.items()}
     line |= {key: _whole(line[key]) for key in ("nodes", "links", "path") if key in line}
     if is_released_row(line):
@@ -32,7 +32,8 @@ def read_annotation(record: Any, name: str | None, condition: Condition | None) 
         raise FieldFault("nodes", "is missing, and this looks like a trace; store it with `cotgold import`")
     if "nodes" not in line and line.keys() >= {"annotations", "data"}:
         raise FieldFault(
-            "nodes", "is missing, and this looks like Label Studio's; use `cotgold annotate pull`"
+            "nodes",
+            "is missing, and this looks like a Label Studio export; read it with `cotgold annotate pull`",
         )
     if type(line.get("trace_id")) is int:
         line["trace_id"] = str(line["trace_id"])
@@ -59,7 +60,7 @@ def node_texts(record: dict[str, Any]) -> list[Any]:
 
 
 def _field(key: str, record: dict[str, Any]) -> str:
-    """`Path` must not pass into the metadata and leave the annotation without one."""
+    """The field that a key names, in any spelling. Otherwise `Path` would become metadata, and be lost."""
     name = _FIELDS.get(name_key(key), key)
     return key if name in record else name
 
@@ -80,7 +81,7 @@ def _fault(error: ValidationError) -> FieldFault:
     if first["type"] == "missing":
         return FieldFault(field, _MISSING.get(field, "is missing; add it"))
     if first["type"] == "extra_forbidden":
-        return FieldFault(field, "is no field of the format; remove it, or mend its spelling")
+        return FieldFault(field, "is not a field of an annotation; remove it, or fix its spelling")
     if field.endswith("target.int"):
         field, message = field.removesuffix(".int"), 'should be the index of a node, or "question"'
     message = message.removeprefix("Input ").replace("a valid tuple", "a list")
@@ -95,7 +96,10 @@ def _check_maker(annotation: Annotation) -> None:
         field = "audit" if annotation.audit else "tier"
         raise FieldFault(field, f"is only for people's labels, and these are a {kind}'s; remove it")
     if annotation.annotator.lower() == GOLD and not annotation.tier:
-        message = f"the name {GOLD!r} is kept for exported gold, which has a tier; choose another --name"
+        message = (
+            f"the name {GOLD!r} is reserved for exported gold, which has a `tier` field; choose another "
+            "--name"
+        )
         raise FieldFault("annotator", message)
 
 
@@ -109,5 +113,5 @@ def _under(annotation: Annotation, condition: Condition) -> Annotation:
     }
     for field, value in stated.items():
         if value and value != condition:
-            raise FieldFault(field, f"is {value}, which --condition cannot overrule; leave the option out")
+            raise FieldFault(field, f"is {value}, and --condition cannot change that; leave the option out")
     return annotation.replace(audit=annotation.audit or Audit(condition=condition))

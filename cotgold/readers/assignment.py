@@ -28,7 +28,7 @@ from schemas.files.rows import FieldFault, is_blank
 # A column called `reasoning` or `thinking` may hold the request's setting.
 _SETTINGS = {"on", "off", "true", "false", "enabled", "disabled", "none", "minimal", "low", "medium", "high"}
 _DETAILS_IN = ("metadata", "meta", "extra_info", "info")
-# Files use these for other things too, so beside `answer` they do not settle which is the reference.
+# Files use these for other things too, so next to `answer` either column could be the reference.
 _VAGUE_NAMES = ("target", "targets", "expected")
 _OPTION_LINE = re.compile(r"^\W{0,3}[A-J][.):] ?\S", re.MULTILINE)
 _LONGEST_EXTRACT = 60
@@ -169,7 +169,9 @@ class Assignment:
         no_reply = not (self.cells.keys() | fixed) & {"response", "messages"} and "reasoning" in self.cells
         if no_reply and not self._may_be_own_answer() and (cell := named_like(self.unused.rest, "response")):
             advice = f"import into a new workspace with {map_option('response', cell.column)}"
-            self.notes.append(f"no column is known as the reply; if {cell.column} holds it, {advice}")
+            self.notes.append(
+                f"no column was recognised as the reply; if {cell.column} contains it, {advice}"
+            )
 
     def _settle_question(self) -> None:
         """The text that has the options of a multiple-choice question is the one that was asked."""
@@ -212,8 +214,9 @@ class Assignment:
             and chat.reply.reasoning not in text + _text(self.cells.get("reasoning"))
         ):
             self.notes.append(
-                f"{self.cells['messages'].column} ends in another reply than {own.column}, which is the one "
-                f"taken; for the other, import into a new workspace with {map_option('response', '')}"
+                f"{self.cells['messages'].column} and {own.column} have different replies, and {own.column} "
+                "is "
+                f"used; to use the other, import into a new workspace with {map_option('response', '')}"
             )
         # A short text beside a long one is the answer that was extracted from it.
         shortest = min(len(text), _LONGEST_EXTRACT)
@@ -226,7 +229,8 @@ class Assignment:
         if key in _VAGUE_NAMES and lists_answers(own.value) and self._is_open("accepted_answers"):
             self.cells["accepted_answers"] = self.cells.pop("reference")
             self.notes.append(
-                f"{own.column} is a list, and any one item counts as right; if all are needed, import before "
+                f"{own.column} is a list, and any one item counts as correct; if all are needed, import "
+                "before "
                 f"judging with {map_option('reference', own.column)}"
             )
             return
@@ -237,14 +241,14 @@ class Assignment:
         unclear = key in UNCLEAR_NAMES
         alike = [c for c in others if name_key(c.column) == ("answer" if key in _VAGUE_NAMES else key)]
         rivals = [Cell(c.column, str(c.value)) for c in (*clear, *alike, *(labels if unclear else ()))]
-        # A worked solution holds its answer.
+        # A worked solution contains its answer.
         self._note_rival(
             "reference", [c for c in rivals if not _holds(c.value, str(own.value))], str(own.value)
         )
         if self._may_be_own_answer() and not labels:
             self.notes.append(
-                f"{own.column} is read as the correct answer; if it is the model's own, accuracy would be "
-                f"false: import into a new workspace with {map_option('response', own.column)}"
+                f"{own.column} is read as the correct answer; if it is the model's own answer, accuracy is "
+                f"too high, so import into a new workspace with {map_option('response', own.column)}"
             )
 
     def _may_be_own_answer(self) -> bool:
@@ -257,8 +261,8 @@ class Assignment:
         for rival in (cell.column for cell in rivals if _text(cell).strip() and not _same(text, _text(cell))):
             how = "before judging" if field == "reference" else "into a new workspace"
             self.notes.append(
-                f"{own} and {rival} could each be the {field}, and {own} is taken; for the other, import "
-                f"{how} with {map_option(field, rival)} or, to keep this one, with {map_option(field, own)}"
+                f"{own} and {rival} could each be the {field}, and {own} is used; to use {rival}, import "
+                f"{how} with {map_option(field, rival)}; to confirm {own}, add {map_option(field, own)}"
             )
 
 
@@ -282,7 +286,7 @@ def _thinks(cell: Cell) -> bool:
 
 
 def _same(text: str, rival: str) -> bool:
-    """The rival says nothing that the text lacks."""
+    """Whether the rival is the same text, or a part of it."""
     return _spaced(text) == _spaced(rival) or _holds(text, rival)
 
 

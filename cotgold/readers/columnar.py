@@ -72,7 +72,7 @@ def _plain(value: Any) -> Any:
         try:
             return value.decode()
         except UnicodeDecodeError:
-            return Spoiled(f"({len(value):,} bytes)", "holds bytes that are not UTF-8; store it as text")
+            return Spoiled(f"({len(value):,} bytes)", "contains bytes that are not UTF-8; store it as text")
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)

@@ -85,7 +85,7 @@ def names_a_question(names: Iterable[str], mapping: Mapping[str, str]) -> bool:
 
 
 def map_option(field: str, column: str) -> str:
-    """As a shell takes it."""
+    """The `--map` option, quoted for a shell."""
     return "--map " + shlex.quote(f"{field}={column}")
 
 
@@ -102,7 +102,8 @@ def check_mapping(mapping: Mapping[str, str]) -> dict[str, str]:
             if name_key(column) in own:
                 hint = f"The field comes first, so write {map_option(column, field)} instead. "
             raise InputError(
-                f"--map {field}={column} names no field. {hint}Fields: {', '.join(USUAL_NAMES)}."
+                f"--map {field}={column} does not name a field of a trace. {hint}Fields: "
+                f"{', '.join(USUAL_NAMES)}."
             )
     # Advice that ends a sentence may be pasted with its full stop.
     return {own[name_key(field)]: "" if column == "." else column for field, column in mapping.items()}

@@ -85,7 +85,7 @@ def _cell(text: str, line_end: str, separator: str) -> str:
     if len(text) == CELL_LIMIT:
         return Spoiled(text, CUT_BY_EXCEL)
     if _SHEET_ERROR.fullmatch(text):
-        return Spoiled(text, f"is the spreadsheet error {text}; mend the cell")
+        return Spoiled(text, f"is the spreadsheet error {text}; fix the cell")
     if kept := _KEPT_AS_TEXT.fullmatch(text):
         return kept[1]
     # Spreadsheets separate by semicolons where the comma is the decimal mark.

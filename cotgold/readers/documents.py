@@ -19,7 +19,7 @@ def read_document(path: Path, encoding: str | None, mapping: Mapping[str, str]) 
     if not isinstance(record, dict):
         return chain(first, rows)
     if record.keys() >= {"trace_id", "nodes"}:
-        raise OtherFile("it holds annotations. Store them with `cotgold import-labels`.")
+        raise OtherFile("it contains annotations. Store them with `cotgold import-labels`.")
     if record.keys() >= {"role", "content"} and not _is_record(record, mapping):
         return _one_conversation([*first, *rows])
     opencompass.refuse_results(path, record)
@@ -68,7 +68,7 @@ def _unwrap(document: dict[str, Any], mapping: Mapping[str, str]) -> list[Row] |
         return inspect_ai.read_log(document)
     if document.keys() >= {"results", "configs"}:
         raise OtherFile(
-            "it holds lm-evaluation-harness's scores, not its replies. Import the samples_*.jsonl files "
+            "it contains lm-evaluation-harness's scores, not its replies. Import the samples_*.jsonl files "
             "that --log_samples writes beside it."
         )
     if _is_record(document, mapping) or any("." in p and leads_into(document, p) for p in mapping.values()):

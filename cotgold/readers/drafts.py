@@ -27,7 +27,7 @@ from schemas.record import gather_metadata
 from schemas.trace import Trace
 
 NO_COLUMN = "is missing; add it, or name its column with --map"
-"""Said of a field that no column of the record looks like."""
+"""The message for a field that no column of the record seems to contain."""
 
 # Every exported line has these. Its other keys are metadata, whatever they are called.
 _EXPORTED = {"id", "question_id", "model", "question", "reasoning", "response", "summarised"}
@@ -53,7 +53,7 @@ class Options:
     questions_only: bool = False
     """The questions will be put to a model, so a record needs no reply and must hold the whole question."""
     grades: str | None = None
-    """The column whose grades stand as final verdicts."""
+    """The column whose grades are used as final verdicts."""
 
 
 @dataclass
@@ -85,7 +85,7 @@ def read_drafts(record: Any, options: Options) -> list[Draft]:
     if is_conversation(record):
         record = {"messages": record}
     if not isinstance(record, dict):
-        raise FieldFault("", f"{brief(record)} is no record; write an object with question and reasoning")
+        raise FieldFault("", f"{brief(record)} is not a record; write an object with question and reasoning")
     if record.keys() >= _EXPORTED and not options.columns and _is_exported(record):
         return [_exported(record, options)]
     return _Reading(record, options).drafts()
@@ -202,9 +202,11 @@ class _Reading:
                 "metadata, and the judge does not see them"
             )
         if found.has_media and self._options.questions_only:
-            raise FieldFault("question", "has an image or a file, and only text can be asked; leave it out")
+            raise FieldFault(
+                "question", "has an image or a file, and only text can be sent; remove the record"
+            )
         if found.has_media:
-            self._notes.append("the question has an image or a file, of which the judge sees nothing")
+            self._notes.append("the question has an image or a file, which the judge does not see")
         return found
 
     def _current(self, conversation: Conversation) -> Conversation:
@@ -239,11 +241,11 @@ class _Reading:
 
     def _no_question(self, cell: Cell | None) -> FieldFault:
         if cell:
-            fault = "is empty" if is_blank(cell.value) else "holds no message from the user"
+            fault = "is empty" if is_blank(cell.value) else "has no message from the user"
             return FieldFault(cell.column, f"{fault}; give the question")
         if self._layout == "API response":
             remedy = 'save each with its request, as {"request": ..., "response": ...}'
-            return FieldFault("question", f"a provider's response does not hold the question; {remedy}")
+            return FieldFault("question", f"a provider's response does not contain the question; {remedy}")
         has_reply = self._cells.keys() & {"reasoning", "response"}
         return self._missing("question", ["question"] if has_reply else ["question", "response"])
 
@@ -251,7 +253,7 @@ class _Reading:
         options = advice.suggestion(self._unused.rest, fields)
         fault = f"is missing; add it, or name its column, perhaps with {options}" if options else NO_COLUMN
         listed = advice.listed(self._assignment.record)
-        return FieldFault(column, f"{fault} (there are: {listed})")
+        return FieldFault(column, f"{fault} (the columns are: {listed})")
 
     def _replies(self, conversation: Conversation) -> tuple[list[ModelOutput], bool]:
         said, thought = self._cells.get("response"), self._cells.get("reasoning")
@@ -272,7 +274,7 @@ class _Reading:
         if thought:
             raise FieldFault(thought.column, "is empty; give the model's reasoning")
         if chat and not advice.suggestion(self._unused.rest, ["response"]):
-            raise FieldFault(chat.column, "holds no reply from the model; add it")
+            raise FieldFault(chat.column, "has no reply from the model; add it")
         raise self._missing(self._options.columns.get("reasoning") or "reasoning", ["response"])
 
     def _without_prompt(self, said: Cell, question: str) -> Cell:
@@ -288,13 +290,14 @@ class _Reading:
         )
 
     def _check_options(self, question: str, metadata: dict[str, Any]) -> None:
-        """MMLU and its like keep the options apart, and the reference may be an index into them."""
+        """Datasets like MMLU keep the options in a column, and the reference may be an index into them."""
         for column in (name for name in metadata if name_key(name) in ("choices", "options")):
             options = unpacked(Cell(column, metadata[column])).value
             if isinstance(options, list) and any(isinstance(o, str) and o not in question for o in options):
                 self._notes.append(
-                    f"{column} holds options that the question lacks, so no judge sees them and verdicts may "
-                    "be false; write them into the question, and give the reference as the option's letter"
+                    f"{column} has options that are not in the question, so no judge sees them and verdicts "
+                    "may be wrong; write them into the question, and give the reference as the option's "
+                    "letter"
                 )
 
     def _domain(self) -> dict[str, str]:
@@ -351,7 +354,7 @@ def _add_tool_calls(draft: Draft, conversation: Conversation) -> None:
 
 
 def _marked(draft: Draft) -> Draft:
-    """Notes whether the provider withheld the reasoning or summarised it."""
+    """Notes whether the provider hid the reasoning or summarised it."""
     reply = draft.reply
     reply.withheld |= is_placeholder(reply.reasoning)
     reply.withheld |= bool(draft.fields.get("reasoning_tokens")) and not reply.reasoning

@@ -37,7 +37,7 @@ class SourceFile:
     """A file to read. It can be read more than once."""
 
     name: str
-    """As the user would call it."""
+    """The name to use in messages."""
     path: Path
     listed: bool = False
     """Found in a folder, so the user may not have meant it."""
@@ -114,11 +114,13 @@ class SourceFile:
             self.format = "chat transcript"
             return iter([_transcript(read_text(self.path, self.encoding))])
         if not table and re.fullmatch(r"\d+\s[\d\s]+", start):
-            raise OtherFile("it holds token ids. Decode them to text, with the question, and import that.")
+            raise OtherFile("it contains token ids. Decode them to text, with the question, and import that.")
         if re.match(r"(?i)<(!doctype|html|\?xml)", start):
             raise InputError("it is a web page or XML. If it was downloaded, fetch the raw file instead.")
         if start.count("\x00") > 8:
-            raise InputError("it is in no known format. Give JSON Lines, JSON, CSV, TSV, xlsx or Parquet.")
+            raise InputError(
+                "its format is not recognised. Give JSON Lines, JSON, CSV, TSV, xlsx or Parquet."
+            )
         self.format = "TSV" if ".tsv" in suffixes else "CSV"
         return read_delimited(self.path, self.encoding, mapping, self.notes)
 
@@ -130,7 +132,7 @@ def _binary_kind(head: bytes) -> str | None:
 def _transcript(text: str) -> Row:
     if not (turns := template_turns(text)):
         raise InputError(
-            'it holds a reply and no question. Write both as JSON Lines: {"question": ..., "response": ...}.'
+            'it has a reply and no question. Write both as JSON Lines: {"question": ..., "response": ...}.'
         )
     return Row("line 1", {"messages": turns})
 
@@ -144,7 +146,7 @@ def _zip_format(path: Path) -> str:
     if names & {"header.json", "_journal/start.json"}:
         return "Inspect log"
     if "xl/workbook.xml" not in names:
-        raise InputError("it is an archive but no xlsx workbook. Unpack it, or save a spreadsheet as xlsx.")
+        raise InputError("it is an archive, not an xlsx workbook. Unpack it, or save a spreadsheet as xlsx.")
     if size > MAX_WORKBOOK_BYTES:
         raise InputError(f"it unpacks to over {MAX_WORKBOOK_BYTES:,} bytes, the limit. Save it as CSV.")
     return "xlsx"

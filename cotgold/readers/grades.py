@@ -1,4 +1,4 @@
-"""Reads `--grades COLUMN`: the user's own verdicts on the replies, which stand in place of the checker's."""
+"""Reads `--grades COLUMN`: the user's own verdicts on the replies, which replace the checker's."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from schemas.files.rows import FieldFault, brief, is_blank
 from schemas.trace import USER_VERDICT
 from schemas.wording import counted
 
-_GRADED = "the grade stands as the final verdict, in place of the answer checker's"
+_GRADED = "your grade is used as the final verdict, instead of the answer checker's verdict"
 _UNGRADED = "there is no grade, so the answer checker gives the final verdict, unless a grade is stored"
 
 
@@ -28,7 +28,8 @@ def add_grade(record: Any, draft: Draft, column: str, samples: int) -> str:
     if (grade := _as_grade(value)) is None:
         raise FieldFault(
             column,
-            f"{brief(value)} is no grade; write true or false, 1 or 0, or correct or incorrect, or leave it "
+            f"{brief(value)} is not a grade; write true or false, 1 or 0, or correct or incorrect, or leave "
+            "it "
             "empty for the answer checker to decide",
         )
     draft.metadata[USER_VERDICT] = "correct" if grade else "incorrect"

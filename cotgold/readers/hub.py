@@ -36,7 +36,7 @@ def hub_sources(name: str, progress: Progress) -> list[SourceFile]:
     parts = _NAME.fullmatch(name)
     if not parts:
         raise InputError(
-            f"{name} names no dataset. Write {HUB_PREFIX}OWNER/NAME[@REVISION][:CONFIG][:SPLIT]."
+            f"{name} is not a valid dataset name. Write {HUB_PREFIX}OWNER/NAME[@REVISION][:CONFIG][:SPLIT]."
         )
     repo, revision, config, split = parts.groups()
     with hub_api(repo, "Then import again.") as api, disable_progress_bars():

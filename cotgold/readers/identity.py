@@ -34,7 +34,7 @@ def made_id(draft: Draft, model: str) -> str:
 
 
 def same_sample(first: dict[str, str], second: dict[str, str]) -> bool:
-    """No mark that both have tells them apart."""
+    """Whether the sample columns that both have, such as `seed`, are equal."""
     return all(first.get(name, value) == value for name, value in second.items())
 
 

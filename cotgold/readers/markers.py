@@ -17,7 +17,7 @@ class _Markers(NamedTuple):
     opening: str
     closing: str
     in_template: bool = True
-    """A chat template may supply the opening marker, so the closing one can stand alone."""
+    """A chat template may supply the opening marker, so the text may have only the closing one."""
 
 
 _MARKERS = (

@@ -9,7 +9,7 @@ _EXAMPLES = 3
 
 
 class Overlaps:
-    """Keeps digests and ids only. Traces that were there before are reported only beside new ones."""
+    """Keeps digests and ids only. Earlier traces are reported only if a new one overlaps them."""
 
     def __init__(self) -> None:
         self.lengths: set[int] = set()
@@ -43,7 +43,10 @@ class Overlaps:
     def _duplicates(self) -> list[str]:
         groups = [ids for ids in self._by_reasoning.values() if len(ids) > 1]
         count = sum(len(ids) - 1 for ids in groups)
-        lead = f"{count:,} duplicate trace(s) have the question and reasoning of another, and each one counts"
+        lead = (
+            f"{count:,} duplicate trace(s) have the same question and reasoning as another, and every copy "
+            "counts in the figures"
+        )
         return _warning(lead, [f"{ids[1]} = {ids[0]}" for ids in groups])
 
     def _conflicts(self) -> list[str]:
@@ -52,12 +55,15 @@ class Overlaps:
             if len(references) > 1:
                 (name, first, first_id), (_, second, second_id), *_ = references.values()
                 examples.setdefault(name, f"{name} has {first} in {first_id} and {second} in {second_id}")
-        lead = f"{len(examples):,} question(s) have conflicting references; a trace is checked by its own"
+        lead = (
+            f"{len(examples):,} question(s) have conflicting references; each trace is checked against its "
+            "own reference"
+        )
         return _warning(lead, list(examples.values()))
 
     def _shared_ids(self) -> list[str]:
         shared = {name: list(texts.values()) for name, texts in self._questions.items() if len(texts) > 1}
-        lead = f"{len(shared):,} question id(s) stand for several texts, which count as one question"
+        lead = f"{len(shared):,} question id(s) have several different texts, which count as one question"
         return _warning(lead, [f"{name} in {ids[0]} and {ids[1]}" for name, ids in shared.items()])
 
 
@@ -70,6 +76,6 @@ def _warning(lead: str, examples: list[str]) -> list[str]:
     if not examples:
         return []
     if lead.startswith("1 "):
-        lead = lead.replace("(s) have", " has").replace("(s) stand", " stands")
+        lead = lead.replace("(s) have", " has")
     more = [f"and {len(examples) - _EXAMPLES:,} more"] if len(examples) > _EXAMPLES else []
     return ["\n  ".join([lead.replace("(s)", "s") + ":", *examples[:_EXAMPLES], *more])]

@@ -1,4 +1,4 @@
-"""What `collect` reads as `import` does: the questions of users' files, and a model's completions."""
+"""Reads questions and completions for `collect`, with the same readers as `import`."""
 
 import re
 from collections.abc import Iterator
@@ -44,13 +44,13 @@ def add_questions(
         except InputError as error:
             if not (source.listed and isinstance(error, OtherFile)):
                 raise InputError(_reworded(str(error))) from None
-            found.warnings.append(f"Passed over {error}")
+            found.warnings.append(f"Ignored {error}")
             continue
         if not part.readable:
             part.give_up()
             if not source.listed:
                 raise InputError(_reworded(str(part.error)))
-            found.warnings += [] if is_side_file(source.path) else [f"Passed over {part.error}"]
+            found.warnings += [] if is_side_file(source.path) else [f"Ignored {part.error}"]
             continue
         found.skipped += [_reworded(f"{source.name}, {problem}") for problem in part.problems]
         for note in dict.fromkeys(source.notes):
@@ -99,7 +99,7 @@ def _question(draft: Draft) -> SourceQuestion:
 
 
 def _check_whole(draft: Draft) -> None:
-    """A model that is asked part of a question is paid for, and marked wrong."""
+    """Refuses an incomplete question. The user would pay for the request, and the answer would be wrong."""
     question = " ".join(draft.fields["question"].split())
 
     def lacks(text: Any) -> bool:
@@ -109,14 +109,14 @@ def _check_whole(draft: Draft) -> None:
         column for column, value in draft.metadata.items() if _OPTION.fullmatch(column) and lacks(value)
     ]
     if len(single) > 1:
-        raise FieldFault(", ".join(single), "hold options that the question lacks; write them into it")
+        raise FieldFault(", ".join(single), "have options that are not in the question; add them to it")
     for column, value in draft.metadata.items():
         if name_key(column) in ("choices", "options"):
             options = unpacked(Cell(column, value)).value
             if isinstance(options, dict):  # By letter, or as ARC has them.
                 options = options["text"] if isinstance(options.get("text"), list) else [*options.values()]
             if isinstance(options, list) and any(lacks(dig(option, "text") or option) for option in options):
-                raise FieldFault(column, "holds options that the question lacks; write them into it")
+                raise FieldFault(column, "has options that are not in the question; add them to it")
         elif name_key(column) in _CONTEXT and lacks(value):
             draft.notes.append(f"{column} is not sent; if the question needs it, write it into the question")
 

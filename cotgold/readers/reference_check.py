@@ -85,7 +85,7 @@ class ReferenceCheck:
         tally, grade = tallies[column], self._grade_columns.get(shape, "")
         best = max(others, key=lambda other: _agreement(tallies[other]), default=None)
         lead = _agreement(tallies[best]) - _agreement(tally) if best else 0
-        keep = f"to take {column} all the same, import with {map_option('reference', column)}"
+        keep = f"to use {column} anyway, import with {map_option('reference', column)}"
         own = _is_own(tally)
         columns = {"response": column} if own and not shape.has_reply else {}
         # Any column that no reply states agrees with every grade of "wrong", so that alone shows nothing.
@@ -96,34 +96,34 @@ class ReferenceCheck:
         if own:
             return _own_answers(column, grade, columns, keep)
         if tally["correct", False] > max(tally["incorrect", False], _count(tally, grade=False) / 4):
-            doubt = f"replies that {grade} calls wrong state it"
+            doubt = f"it matches replies that {grade} marks as wrong"
         elif best and lead < 0 and _agreement(tally) >= 0.9:
             return Choice({"reference": column})
         elif shape.has_reply and tally["correct", None] >= max(_ENOUGH, 19 * tally["incorrect", None]):
-            doubt = "" if grade else "nearly every reply states it"
+            doubt = "" if grade else "it matches nearly every reply"
         else:
             doubt = ""
         note = (
-            f"{column} is read as the correct answer, and {doubt}; if it is the model's own, accuracy would "
-            f"be false: import into a new workspace with {map_option('reference', best or '')}"
+            f"{column} is read as the correct answer, and {doubt}; if it is the model's own answer, accuracy "
+            f"is too high, so import into a new workspace with {map_option('reference', best or '')}"
         )
         return Choice({}, note if doubt else "")
 
 
 def _own_answers(column: str, grade: str, columns: dict[str, str], keep: str) -> Choice:
-    found = f"{column} holds the replies' own answers, even where {grade} says that they are wrong"
+    found = f"{column} contains the model's own answers, even where {grade} says that they are wrong"
     if name_key(column) in UNCLEAR_NAMES:
-        return Choice(columns | {"reference": ""}, f"{found}, so it is not taken as the reference; {keep}")
+        return Choice(columns | {"reference": ""}, f"{found}, so it is not used as the reference; {keep}")
     return Choice(
         {},
-        refusal=f"{found}, so every trace would be correct. Nothing of it is stored. If {column} is the "
+        refusal=f"{found}, so every trace would be correct. The file was not imported. If {column} is the "
         f"model's answer, import with {map_option('reference', '')} to leave it out. If it is the correct "
         f"one, import with {map_option('reference', column)} to say so.",
     )
 
 
 def _is_own(tally: _Tally) -> bool:
-    """A grader misses a right answer now and then, but next to no reply contradicts its own answer."""
+    """Whether the column is the model's own answer: it matches "wrong" replies, and contradicts few."""
     contradicted = sum(count for (verdict, _), count in tally.items() if verdict == "incorrect")
     enough = max(min(3, tally.total() / 4), _count(tally, grade=False) / 2, 1)
     return tally["correct", False] >= enough and contradicted <= tally.total() / 50
@@ -140,7 +140,7 @@ def _agreement(tally: _Tally) -> float:
 
 
 def _grade(metadata: dict[str, Any]) -> Cell | None:
-    """A column's, or else one inside an object such as `metrics`."""
+    """The record's grade, from a column or else from an object such as `metrics`."""
     for holder in (metadata, *(value for value in metadata.values() if isinstance(value, dict))):
         columns = {name_key(name): name for name in holder}
         for name in (columns[key] for key in _GRADES if key in columns):

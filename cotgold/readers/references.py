@@ -35,7 +35,7 @@ def texts_of(value: Any) -> list[str] | None:
 
 
 def read_reference(cells: dict[str, Cell], metadata: dict[str, Any], notes: list[str]) -> str | None:
-    """Tests that stand in the reference's place move to `cells`, and accepted answers to `metadata`."""
+    """Tests in the reference's column move to `cells`, and accepted answers to `metadata`."""
     reference = _single(cells, metadata, notes)
     listed = cells.get("accepted_answers")
     if not listed or is_blank(listed.value):
@@ -62,7 +62,8 @@ def _single(cells: dict[str, Cell], metadata: dict[str, Any], notes: list[str]) 
         return None
     if re.match(r"""\{.{0,80}?["']inputs["']: ?\[""", str(cell.value)[:200]) and "outputs" in str(cell.value):
         notes.append(
-            f"{cell.column} holds inputs and outputs, which are not run as tests, so verdicts are undecided"
+            f"{cell.column} contains inputs and outputs, which are not run as tests, so verdicts are "
+            "undecided"
         )
         metadata[cell.column] = cell.value
         return None
@@ -76,7 +77,7 @@ def _single(cells: dict[str, Cell], metadata: dict[str, Any], notes: list[str]) 
     written = name_key(cell.column) != "reference" and texts_of(text)
     if len(cell.value if isinstance(cell.value, list) else written or ()) > 1:
         notes.append(
-            f"{cell.column} is a list, and is read as one answer; if any one item is right, import before "
+            f"{cell.column} is a list, and is read as one answer; if any one item is correct, import before "
             f"judging with {map_option('accepted_answers', cell.column)}"
         )
     if says_missing(text):
@@ -84,8 +85,9 @@ def _single(cells: dict[str, Cell], metadata: dict[str, Any], notes: list[str]) 
     if isinstance(value, LocalNumber):
         metadata["accepted_answers"] = [text, value.plain]
         notes.append(
-            f"{cell.column} has numbers with a decimal comma or with their digits in groups; each is right "
-            "as typed and as a plain number, so 2,5 is also 2.5"
+            f"{cell.column} has numbers with a decimal comma or with their digits in groups; each is "
+            "accepted "
+            "both as typed and as a plain number, so 2,5 also matches 2.5"
         )
     # GSM8K's answers are worked solutions that end in the answer.
     if name_key(cell.column) != "reference" and (end := re.search(r"\n#### (\S.*)\s*$", text)):

@@ -8,7 +8,7 @@ from schemas.metrics import ROOT
 
 
 def is_released_row(line: dict[str, Any]) -> bool:
-    """The exchange format allows none of these signs, so no line in that format is taken for a row."""
+    """The exchange format allows none of these features, so it is never mistaken for a row."""
     return (
         isinstance(line.get("tier"), str)
         or any("text" in node for node in objects(line.get("nodes")))
@@ -43,7 +43,7 @@ def to_exchange(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def text_fault(texts: list[Any], annotation: Annotation, reasoning: str) -> FieldFault | None:
-    """Offsets are what is scored, so a node's `text` must be what they cut out of the trace."""
+    """Offsets are what is scored, so a node's `text` must be the text between them."""
     for index, (text, node) in enumerate(zip(texts, annotation.nodes, strict=True)):
         cut = reasoning[node.start : node.end]
         if text is not None and str(text).split() != cut.split():

@@ -1,4 +1,4 @@
-"""Reads chat messages and providers' responses: what was asked, what was thought and what was said."""
+"""Reads chat messages and providers' responses: the question, the reasoning and the reply."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -172,7 +172,7 @@ def read_request(request: Any) -> Conversation | None:
 
 
 def is_samples(value: Any) -> bool:
-    """A list of replies, as against the messages or content blocks of one."""
+    """Whether it is a list of replies, and not the messages or content blocks of one reply."""
     if not isinstance(value, list) or is_conversation(value) or _has_tool_turn(value):
         return False
     return not any(item.get("type") not in (None, "message") or "thought" in item for item in objects(value))

@@ -14,7 +14,7 @@ _COUNTS = ("stored", "updated", "unchanged", "skipped")
 
 
 class Notes:
-    """Warnings about records, each said once, with where it first applied and how often."""
+    """Warnings about records, each shown once, with where it first applied and how often."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
@@ -44,7 +44,7 @@ class SourceReport:
     error: str | None = None
     """Why the source could not be used, or not to its end."""
     readable: int = 0
-    """The traces that were read, whatever became of them."""
+    """The traces that could be read, whether or not they were stored."""
 
     @property
     def skipped(self) -> int:
@@ -54,9 +54,9 @@ class SourceReport:
         setattr(self, status, getattr(self, status) + 1)
 
     def give_up(self) -> None:
-        """Not one record could be read, so the commonest fault stands for them all."""
+        """Sets the error of a source in which no record could be read, from its most common problem."""
         if not self.problems:
-            self.error = f"{self.source} holds no records. Check that it is the right file."
+            self.error = f"{self.source} contains no records. Check that it is the right file."
             return
         fault = Counter(problem[1:] for problem in self.problems).most_common(1)[0][0]
         example = next(problem for problem in self.problems if problem[1:] == fault)
@@ -77,14 +77,16 @@ class SourceReport:
 
 @dataclass(repr=False)
 class ImportReport(Summarised):
+    """What an import stored and skipped. `sources` has the details of each file."""
+
     sources: list[SourceReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     trace_ids: list[str] = field(default_factory=list, repr=False)
-    """Of the records that are now in the workspace, each once, in the order read."""
+    """The ids of the imported traces that are now in the workspace, in the order that they were read."""
     raters: list[str] = field(default_factory=list)
     """The names that annotations were stored under."""
     preview: list[Trace] | None = None
-    """Of a preview, which stores nothing: the first traces, as they would be stored."""
+    """Only for a preview: the first traces, as they would be stored."""
 
     _shown: ClassVar = ("stored", "updated", "unchanged", "skipped", "warnings")
 

@@ -31,7 +31,10 @@ def split_samples(thought: Cell, said: Cell | None, notes: list[str]) -> tuple[l
     if alone or (count == 1 and not isinstance(answers, list)):
         answers = [answers] * count
     if not isinstance(answers, list) or len(answers) != count:
-        message = f"is a list of {count}; join steps into one text, or list as many responses as samples"
+        message = (
+            f"is a list of {count}; if these are steps, join them into one text; if they are samples, give a "
+            f"list of {count} responses too"
+        )
         raise FieldFault(thought.column, message)
     pairs = zip(thought.value, answers, strict=True)
     return [_pair(Cell(thought.column, text), Cell(said.column, reply), notes) for text, reply in pairs], True
@@ -70,7 +73,7 @@ def _pair(thought: Cell, said: Cell, notes: list[str]) -> ModelOutput:
     calls = calls_in_text(reply.text if reasoning in reply.text else f"{reasoning}\n{reply.text}")
     if opens_with_marker(reasoning) and name_key(thought.column) == "reasoning":
         notes.append(
-            f"{thought.column} starts with a marker and is kept whole, as offsets hang on it; to split it, "
+            f"{thought.column} starts with a think tag, and is stored unchanged; to split it at the tags, "
             f"import into a new workspace with {map_option('response', thought.column)}"
         )
     elif opens_with_marker(reasoning):
@@ -83,7 +86,7 @@ def _pair(thought: Cell, said: Cell, notes: list[str]) -> ModelOutput:
         reply.text = parts.reply
     elif parts.reasoning and opens_with_marker(reply.text):
         notes.append(
-            f"{said.column} holds other reasoning than {thought.column}, which is the one taken; "
-            "for the other, import into a new workspace with --map reasoning="
+            f"{said.column} and {thought.column} have different reasoning, and {thought.column} is used; "
+            "to use the other, import into a new workspace with --map reasoning="
         )
     return replace(reply, tool_calls=calls)

@@ -23,7 +23,7 @@ from schemas.protocols import Progress, no_progress
 def open_sources(
     names: Sequence[str | Path], workspace: Path, progress: Progress = no_progress
 ) -> Iterator[list[SourceFile]]:
-    """Every file once. A name that leads nowhere raises before anything is read."""
+    """Every file once. A name that does not exist raises before anything is read."""
     with ExitStack() as stack:
         found = {name: _local(name, workspace, stack) for name in names if not _is_hub(name)}
         for name in filter(_is_hub, names):
@@ -43,7 +43,7 @@ def open_files(names: Sequence[str | Path]) -> Iterator[list[SourceFile]]:
         if Path(name).is_dir() or _is_hub(name):
             if _is_release(Path(name)):
                 raise release_refusal(str(name))
-            raise InputError(f"{name} is no file. Name the files of annotations themselves.")
+            raise InputError(f"{name} is not a file. Name the files that contain the annotations.")
     with open_sources(names, Path()) as sources:
         yield sources
 
@@ -119,7 +119,7 @@ def _folder(folder: Path, workspace: Path) -> list[SourceFile]:
         paths += [path for name in named if _holds_data(path := Path(parent, name))]
     if not paths:
         raise InputError(
-            f"{folder} holds no JSON Lines, JSON, CSV, TSV, xlsx, Parquet or Inspect file. Name one."
+            f"{folder} contains no JSON Lines, JSON, CSV, TSV, xlsx, Parquet or Inspect file. Name one."
         )
     return [SourceFile(str(path), path, listed=True) for path in sorted(paths)]
 

@@ -98,7 +98,7 @@ class Survey:
                     uses.setdefault(given, []).append((findings, use))
                 if (read := read + 1) % 1000 == 0:
                     progress("Reading", read, 0)
-        # One id on one question under several models or samples is no trace's id.
+        # An id that several models or samples of one question share is the question's id.
         for alike in uses.values():
             if any(alike[0][1].differs_as_a_sample(use) for _, use in alike[1:]):
                 for findings, _ in alike:

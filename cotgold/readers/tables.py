@@ -1,4 +1,4 @@
-"""Finds the header of a table, wherever it stands, and makes records of the rows under it."""
+"""Finds the header of a table, wherever it is, and makes records of the rows under it."""
 
 import re
 from collections import Counter
@@ -48,7 +48,7 @@ def read_table(
             raise NoHeader(_no_header(top, mapping))
         header = header if _looks_like_names(header.cells) else None
         if header:
-            notes.append(f"{header.where} is taken for a header, and is not imported")
+            notes.append(f"{header.where} is read as a header, and is not imported")
     names = _names(header.cells) if header else [str(i + 1) for i in range(len(top[0].cells))]
     for line in chain(first[first.index(header) + 1 if header else 0 :], filled):
         if isinstance(line, Problem):
@@ -63,7 +63,7 @@ def _record(line: TableLine, names: list[str], numbered: set[int]) -> Row | Prob
     if used > len(names) or len(line.cells) < needed:
         message = (
             f"has {len(line.cells)} cell{'s' * (len(line.cells) != 1)} where {needed} are expected; "
-            "put quotes around a cell that holds a separator or a line break"
+            "put quotes around a cell that contains a separator or a line break"
         )
         return Problem(line.where, "", message)
     cells = list(zip(names, line.cells, strict=False))
@@ -104,12 +104,16 @@ def _no_header(top: list[TableLine], mapping: Mapping[str, str]) -> str:
     if _looks_like_names(widest.cells):
         names = _names(widest.cells)
         cells = top[min(top.index(widest) + 1, len(top) - 1)].cells
-        lead = f"no column is known as the question (there are: {', '.join(filter(None, names))}). Name them"
+        lead = (
+            f"no column was recognised as the question (the columns are: {', '.join(filter(None, names))}). "
+            "Name them"
+        )
     else:
         cells, names = widest.cells, [str(i + 1) for i in range(len(widest.cells))]
         shown = (f"{i}={brief(cell, 20)}" for i, cell in enumerate(cells[:40], 1) if not is_blank(cell))
         lead = (
-            f"no row is a header that names the question. A row holds {', '.join(shown)}. Add a header, or "
+            f"there is no header that names the question's column. One row contains {', '.join(shown)}. Add "
+            "a header, or "
             "give the columns by number"
         )
     has_reply = known_fields(names, mapping) & {"reasoning", "response"}

@@ -26,7 +26,7 @@ from schemas.trace import Trace
 _NO_REASONING = "the reply has no reasoning part"
 _USED_TOOLS = (
     "the trace has tool calls; they are kept in its metadata with their results, but the judge does not see "
-    "them, so it is ranked apart"
+    "them, so it is ranked separately"
 )
 
 
@@ -118,11 +118,13 @@ class TraceReader:
             own = UNCLEAR_NAMES if self._survey.choice(self.source).columns else ()
             rest = {name: value for name, value in draft.metadata.items() if name_key(name) not in own}
             cell = None if draft.layout else advice.named_like(rest, "reference")
-            self._reference_hint = _hint("reference", cell) or "; if a column holds one, name it with --map"
+            self._reference_hint = (
+                _hint("reference", cell) or "; if a column contains one, name it with --map"
+            )
         if trace.model == "unknown":
             cell = advice.named_like({k: v for k, v in draft.metadata.items() if _is_name(v)}, "model")
             hint = _hint("model", cell) or "; import again with --model NAME to name it"
-            notes.append(f"no model is named, so it is `unknown`{hint}")
+            notes.append(f"no model is named, so the model is stored as `unknown`{hint}")
         if trace.used_tools:
             notes.append(_USED_TOOLS)
         self._record(draft, notes, where)
@@ -132,7 +134,7 @@ class TraceReader:
         reply = draft.reply
         column = draft.columns.get("reasoning", "reasoning")
         if reply.withheld:
-            message = "the provider redacted or withheld the reasoning, so it is never judged; leave it out"
+            message = "the provider redacted or hid the reasoning, so it cannot be judged; remove the record"
             raise FieldFault(column, message)
         if reply.marking == "opening" and reply.reasoning:
             draft.fields.setdefault("finish_reason", "length")
@@ -144,18 +146,19 @@ class TraceReader:
             reply.reasoning, reply.text = reply.text, ""
             draft.fields.setdefault("finish_reason", "length")
             return [
-                "the reply stops before the marker that ends this model's reasoning, so it counts as cut off"
+                "the reply has no closing think tag, which this model normally writes, so it counts as cut "
+                "off"
             ]
         if not self._options.use_reply:
             raise FieldFault(column, f"{_NO_REASONING}; {_where_reasoning_is(draft)}")
         reply.reasoning = reply.text
         draft.metadata["reasoning_is_reply"] = True
-        return ["the reply has no reasoning part, and is judged itself"]
+        return ["the reply has no reasoning part, so the reply itself is judged"]
 
     def _is_cut_before_its_marker(self, draft: Draft) -> bool:
         """Where the template opens the reasoning, a cut-off trace has no marker at all.
 
-        To drop it would leave out the model's longest failures.
+        Skipping it would leave out the model's longest failures.
         """
         longest = self._findings.longest_unopened[draft.model]
         if draft.reply.marking != "none" or not (longest or draft.opened_by_prompt):
@@ -217,7 +220,9 @@ def _example_ids(draft: Draft, former: tuple[str, ...]) -> tuple[str, ...]:
 def _hint(field: str, cell: Cell | None) -> str:
     if not cell:
         return ""
-    return f"; if {cell.column} holds it, import again before judging with {map_option(field, cell.column)}"
+    return (
+        f"; if {cell.column} contains it, import again before judging with {map_option(field, cell.column)}"
+    )
 
 
 def _is_name(value: Any) -> bool:
@@ -233,7 +238,9 @@ def _where_reasoning_is(draft: Draft) -> str:
     longest = max((Cell(*item) for item in texts.items()), key=lambda cell: len(cell.value), default=None)
     cell = advice.named_like(rest, "reasoning")
     cell = cell if cell and isinstance(cell.value, str) else longest
-    other = f"if {cell.column} holds it, import with {map_option('reasoning', cell.column)}" if cell else ""
+    other = (
+        f"if {cell.column} contains it, import with {map_option('reasoning', cell.column)}" if cell else ""
+    )
     use_reply = "if the model has none, add --use-reply to judge the reply itself"
     return "; ".join(filter(None, [draft.may_strip, other, use_reply]))
 

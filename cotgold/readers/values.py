@@ -101,7 +101,7 @@ def as_count(cell: Cell) -> int:
         text = re.sub(r"\D", "", text)
     if not re.fullmatch(r"[0-9]{1,15}", text):
         raise FieldFault(
-            cell.column, f"{brief(cell.value)} is no count; write a whole number in digits alone"
+            cell.column, f"{brief(cell.value)} is not a count; write a whole number with digits only"
         )
     return int(text)
 

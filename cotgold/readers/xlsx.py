@@ -37,7 +37,7 @@ def read_workbook(path: Path, mapping: Mapping[str, str], notes: list[str]) -> I
     read = False
     for sheet in book.worksheets:
         if sheet.sheet_state != "visible":
-            notes.append(f"sheet {sheet.title} is hidden, and is passed over")
+            notes.append(f"sheet {sheet.title} is hidden, and is ignored")
             continue
         try:
             for row in read_table(_lines(sheet, results[sheet.title]), mapping, notes):
@@ -48,7 +48,7 @@ def read_workbook(path: Path, mapping: Mapping[str, str], notes: list[str]) -> I
     if refusals and not read:
         title = max(refusals, key=lambda title: book[title].max_row)
         raise InputError(f"in sheet {title}, {refusals[title]}")
-    notes += [f"sheet {title} has no column for the question, and is passed over" for title in refusals]
+    notes += [f"sheet {title} has no column for the question, and is ignored" for title in refusals]
 
 
 def _load(path: Path, computed: bool) -> Any:
@@ -91,7 +91,7 @@ def _lines(sheet: Any, results: Any) -> Iterator[TableLine]:
 def _shown(cell: Any) -> Any:
     value = cell.value
     if cell.data_type == "e":
-        return Spoiled(value, f"is the error {value}; mend the cell")
+        return Spoiled(value, f"is the error {value}; fix the cell")
     if isinstance(value, str):
         text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), value)
         return Spoiled(text, CUT_BY_EXCEL) if CELL_LIMIT in (len(value), len(text)) else text
@@ -133,7 +133,7 @@ def _moment(value: Any, pattern: str) -> str:
         hour = f"{value:%H}" if "hh" in pattern else str(value.hour)
         return f"{hour}:{value:%M}" + (f":{value:%S}" if "s" in pattern or value.second else "")
     if "y" not in pattern or "d" not in pattern:
-        reason = f"is a date now, which is what Excel makes of 1/2 or 3-4; {_AS_TEXT}"
+        reason = f"is a date, probably because Excel converted a value such as 1/2 or 3-4; {_AS_TEXT}"
         return Spoiled(f"{value:%Y-%m-%d}", reason)
     if pattern in _LOCAL_DATES or "h" in pattern or "{" in pattern or "}" in pattern:
         return f"{value:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")

@@ -1,4 +1,4 @@
-"""Connections and transactions, alike on SQLite and PostgreSQL."""
+"""Connections and transactions that work the same on SQLite and PostgreSQL."""
 
 import re
 import sqlite3
@@ -28,7 +28,7 @@ def database_url(folder: Path, given: str | None) -> URL:
     try:
         url = make_url(given)
     except (ArgumentError, ValueError):
-        raise InputError(f"{URL_VARIABLE} is no database URL; {remedy}.") from None
+        raise InputError(f"{URL_VARIABLE} is not a database URL; {remedy}.") from None
     if url.get_backend_name() not in ("postgres", "postgresql"):
         raise InputError(f"{URL_VARIABLE} names {url.get_backend_name()}, which is not supported; {remedy}.")
     return url.set(drivername="postgresql+psycopg")
@@ -132,7 +132,7 @@ def _leave_wal(connection: sqlite3.Connection) -> None:
 
 def _read_only_engine(url: URL, file: Path) -> Engine:
     def connect() -> sqlite3.Connection:
-        # SQLite could not make the files of a write-ahead log here. With no log, the database is whole.
+        # SQLite could not make the files of a write-ahead log here. With no log, the file is complete.
         logged = any(file.with_name(f"{file.name}-{end}").exists() for end in ("wal", "journal"))
         address = f"{file.as_uri()}?mode=ro{'' if logged else '&immutable=1'}"
         connection = sqlite3.connect(address, _BUSY_SECONDS, uri=True, check_same_thread=False)
@@ -143,7 +143,7 @@ def _read_only_engine(url: URL, file: Path) -> Engine:
 
 
 def _decoded(content: bytes) -> str:
-    """Bytes that are no UTF-8 would fail the whole query. As an empty text, they fail only their record."""
+    """Bytes that are not UTF-8 would fail the whole query. As an empty text, they fail only their record."""
     try:
         return content.decode()
     except UnicodeDecodeError:

@@ -1,4 +1,4 @@
-"""The `Memory` that stages are handed: one namespace of the store's key-value table."""
+"""The `Memory` that the other packages use: one namespace of the store's key-value table."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ from cotgold.store.tables import MemoryRow
 from schemas.errors import InputError, log
 from schemas.protocols import Memory
 
-# What these hold can be asked for or worked out again.
+# Their contents can be requested or computed again.
 _CACHES = ("llm-replies", "families-cache", "failed-runs")
 _PAGE = 500
 _UPSERT = text(
@@ -57,5 +57,5 @@ class StoredMemory(Memory):
             damaged = f"The stored entry {row.key!r} of {self.namespace} is damaged"
             if self.namespace not in _CACHES:
                 raise InputError(f"{damaged}. Restore the workspace from a copy.") from None
-            log.warning("%s, and counts as absent.", damaged)
+            log.warning("%s, and is ignored.", damaged)
             return None

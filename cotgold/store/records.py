@@ -21,7 +21,7 @@ def read_record(kind: type[R], text: str) -> R | None:
 
 
 def stored_trace(trace_id: str, text: str) -> Trace:
-    """A damaged trace stops the command, since labels and figures hang on it."""
+    """A damaged trace stops the command, since labels and figures depend on it."""
     if trace := read_record(Trace, text):
         return trace
     raise InputError(

@@ -29,7 +29,7 @@ from schemas.record import digest
 from schemas.taxonomy import RaterKind, Split, Verdict
 from schemas.trace import USER_VERDICT, Trace
 
-# Reading fills these with what follows from the traces, so on a read-only workspace they need not last.
+# These are computed from the traces, so a read-only workspace can keep them in memory.
 _DERIVED = ("families-cache", "splits")
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
@@ -71,7 +71,7 @@ class Store(WritableCorpus):
         return self._derived[namespace]
 
     def lock(self, job: str) -> AbstractContextManager[None]:
-        """The lock of a killed process is freed."""
+        """Waits for other commands that do the same job. The lock of a killed process is freed."""
         return self._locked(digest(job)[:16], job)
 
     @contextmanager
@@ -105,7 +105,7 @@ class Store(WritableCorpus):
             yield from (stored_trace(*row) for row in self._all(query.order_by(TraceRow.id)))
 
     def user_verdicts(self) -> dict[str, Verdict | None]:
-        """By trace. The database finds the graded ones, so that no other is read."""
+        """The user's grades by trace id. Only the graded traces are read from the database."""
         query = select(TraceRow.id).where(col(TraceRow.record).contains(f'"{USER_VERDICT}":'))
         return {trace.id: trace.user_verdict for trace in self.traces(self._all(query))}
 
@@ -162,7 +162,7 @@ class Store(WritableCorpus):
             used = session.exec(_current(select(AnnotationRow.id), name).limit(1)).first()
             if used and not redo:
                 raise InputError(
-                    f"The name {name!r} holds the work of a judge with other settings, prompts or weights. "
+                    f"The name {name!r} is used by a judge with other settings, prompts or weights. "
                     "Choose another --name to keep both, or judge every trace again with "
                     "`cotgold judge --redo`."
                 )

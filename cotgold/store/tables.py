@@ -1,4 +1,4 @@
-"""The tables. A record is kept whole as JSON; the other columns serve look-ups."""
+"""The tables. Each record is stored in full as JSON; the other columns serve look-ups."""
 
 from typing import Any
 
@@ -35,7 +35,7 @@ class RaterRow(SQLModel, table=True):
     name: str = _key(primary_key=True)
     kind: str = _text()
     fingerprint: str = _text()
-    """Of the judge that now bears the name; empty for other raters."""
+    """That of the judge that now has the name; empty for other raters."""
     judge: str | None = Field(sa_column=Column(Text))
 
 

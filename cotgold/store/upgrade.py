@@ -11,7 +11,7 @@ from cotgold.store.database import Database
 from schemas.errors import InputError, ServiceError
 
 FORMAT = "0002"
-"""The newest migration. Knowing it here spares every command the import of Alembic."""
+"""The newest migration. It is repeated here so that most commands need not import Alembic."""
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION_TABLE = "cotgold_format"
@@ -65,7 +65,7 @@ def _back_up(database: Database, connection: Connection, folder: Path, stored: s
         partial.replace(target)
     except (OSError, sqlite3.Error) as error:
         raise ServiceError(
-            f"Cannot back the workspace up to {target} ({error}), so it was not migrated. "
+            f"Cannot write a backup of the workspace to {target} ({error}), so it was not migrated. "
             "Free some disk space and try again."
         ) from None
 

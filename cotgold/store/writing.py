@@ -71,12 +71,12 @@ def _collected_with(session: Session, model: str) -> Any:
 
 
 def _other_settings(trace: Trace, rows: dict[str, TraceRow], settings: Any) -> Outcome | None:
-    """Two models or two sets of settings under one name would be ranked as one, and cannot be parted."""
+    """Two models or two sets of settings under one name would be ranked as one, with no way to undo it."""
     held = trace.id in rows and rows[trace.id].model == trace.model
     if settings is None or held or trace.metadata.get(COLLECTED_WITH) == settings:
         return None
     reason = (
-        f"the name {trace.model!r} holds collected traces, and this one was not collected with their "
+        f"the name {trace.model!r} is used by traces from `collect`, and this one does not have their "
         "settings; give its model another name, or use a new workspace"
     )
     return Outcome("refused", "model", reason)
@@ -98,8 +98,8 @@ def _add_trace(session: Session, rows: dict[str, TraceRow], trace: Trace) -> Out
             name in TEXT_FIELDS or _labelled(session, trace.id)
         ):
             reason = (
-                f"trace {trace.id!r} is already stored with a different {name}, and labels hang on "
-                "that; give this one a new id, or use a new workspace"
+                f"trace {trace.id!r} is already stored with a different {name}, which cannot change "
+                "because labels depend on it; give this one a new id, or use a new workspace"
             )
             return Outcome("refused", name, reason)
     if Trace.model_validate_json(merged.model_dump_json()) == held:
@@ -115,7 +115,7 @@ def _labelled(session: Session, trace_id: str) -> bool:
 def _refusal(
     session: Session, traces: dict[str, str], raters: dict[str, RaterRow], annotation: Annotation
 ) -> Outcome | None:
-    """Why the annotation cannot be stored. A name that nobody holds becomes its rater's."""
+    """Why the annotation cannot be stored. If its rater's name is new, the rater is added."""
     name, kind = annotation.annotator, annotation.annotator_kind
     if annotation.trace_id not in traces:
         return Outcome("refused", "trace_id", f"there is no trace {annotation.trace_id!r}; import it first")

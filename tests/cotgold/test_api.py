@@ -102,7 +102,7 @@ def test_every_flag_has_a_keyword():
         (lambda w: cotgold.Trace("q", "r"), "Trace(question=...)"),
         (lambda w: w.release("1", titel="x"), "Workspace.release: "),
         (lambda w: cotgold.Node(start="0", end=1), "start"),
-        (lambda w: w.export("out.jsonl"), "either `traces=True` or `by=NAME`"),
+        (lambda w: w.export("out.jsonl"), "one of `traces=True`, `by=NAME`"),
         (lambda w: w.release("1", public=True), "Add `push='OWNER/NAME'`"),
         (lambda w: w.report(), "`Workspace.run(FILE)`, or `Workspace.judge`"),
     ],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from cotgold import Workspace
 from cotgold.shadowing import FOLDERS
 from tests.support import COTGOLD, EXAMPLES, labelled, read_lines
 
@@ -57,12 +58,17 @@ def test_show_marks_the_sep_and_keeps_text_as_text(cli, one_trace):
     assert "V0002" not in cli("show", "t", "--sep").out
 
 
+def test_show_ends_no_line_in_spaces(cli, one_trace, store):
+    for shown in (cli("show", "t").out, repr(Workspace(store.folder).show("t"))):
+        assert "V0002" in shown and " \n" not in shown
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["show", "tt"], "Did you mean t?"),
         (["show", "t", "--by", "nobody"], "It has: judge."),
-        (["export", "-o", "x.jsonl"], "either --traces or --by"),
+        (["export", "-o", "x.jsonl"], "one of --traces, --by NAME"),
         (["export", "--traces", "-o", "."], "is a folder"),
         (["status", "--workspace", __file__], "as the workspace"),
     ],

@@ -30,7 +30,7 @@ def test_grades_are_read_in_their_usual_spellings_and_an_empty_one_is_none(cli, 
         "import", graded(tmp_path, True, "0E+00", "Correct", "FALSE", "1,00", None, "N/A"), "--grades", "ok"
     )
     assert verdicts(store) == ["correct", "incorrect", "correct", "incorrect", "correct", None, None]
-    assert (result.code, "and 4 more: the grade stands as the final verdict" in result.err) == (0, True)
+    assert (result.code, "and 4 more: your grade is used as the final verdict" in result.err) == (0, True)
     assert "and 1 more: there is no grade" in result.err
 
 
@@ -39,7 +39,7 @@ def test_a_bad_grade_skips_its_record_and_says_what_to_write(cli, store, tmp_pat
     result = cli("import", graded(tmp_path, 1, grade), "--grades", "ok")
     assert (result.code, verdicts(store)) == (1, ["correct"])
     assert "line 2" in result.err and (
-        "is no grade; write" in result.err or "one grade for each" in result.err
+        "is not a grade; write" in result.err or "one grade for each" in result.err
     )
 
 

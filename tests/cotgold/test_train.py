@@ -80,10 +80,10 @@ def test_it_learns_from_dev_improves_on_test_and_judge_accepts_it(store, cli):
 def test_without_test_labels_it_holds_out_dev_questions_and_says_what_favours_the_old_judge(store, cli):
     add(store, THINGS[:4], audit=Audit(condition="assisted"))
     result = cli("train", "--name", "mine")
-    assert "Learnt from: 3 traces of 3 questions" in result.out
+    assert "Trained on: 3 traces of 3 questions" in result.out
     assert "Held out: 1 trace of 1 question, dev split" in result.out
     assert "Label kappa" in result.out
-    assert "corrected pre-labels" in result.err
+    assert "began as pre-labels" in result.err
     assert len(seen(store, "mine")) == 3
 
 
@@ -99,7 +99,7 @@ def test_it_goes_on_from_a_trained_judge_and_does_not_compare_on_what_that_one_s
     add(store, THINGS[:3])
     first = train_judge(store, "first")
     assert first.held_out is None
-    assert "nothing shows" in first.notes[0]
+    assert "was not compared" in first.notes[0]
     add(store, THINGS[3:5])
     assert train_judge(store, "second", base="first").held_out is None
     assert seen(store, "second") == THINGS[:5]

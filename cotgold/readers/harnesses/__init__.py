@@ -33,7 +33,7 @@ def with_run_details(path: Path, rows: Iterator[Row | Problem]) -> Iterator[Row 
 
 
 def is_side_file(path: Path) -> bool:
-    """It stands where evalscope, lighteval and OpenCompass write their scores, beside their replies."""
+    """Whether the file is in a folder where evalscope, lighteval or OpenCompass write their scores."""
     return any(
         folder.name in ("results", "reports", "summary", "configs")
         and any((folder.parent / name).is_dir() for name in ("predictions", "details"))

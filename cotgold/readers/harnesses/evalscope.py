@@ -35,7 +35,7 @@ def layout(record: Record) -> Layout:
     if not is_conversation(messages):
         if not record.get("input"):
             raise FieldFault(
-                "input", "the question is in the run's reviews/ folder; put that beside this one"
+                "input", "the question is in the run's reviews/ folder; put that folder next to predictions/"
             )
         messages = _turns(record["input"]) + messages
     cells = cells_at(record, model="model") | {"messages": Cell("messages", messages)}
@@ -103,7 +103,7 @@ def _reviews(path: Path) -> dict[str, Record]:
 
 
 def _borrowed_reviews(path: Path) -> dict[str, Record]:
-    """Another model's reviews give the question and the target, where a sample's metadata is its alone."""
+    """Another model's reviews give the question and the target, if a sample's metadata is unique."""
     reviews = next(map(_reviews, _alike(path, "reviews")), {}) if path.parts[-3] == "predictions" else {}
     marks = {name: dig(review, "sample_score", "sample_metadata") for name, review in reviews.items()}
     counts = Counter(map(repr, marks.values()))

@@ -48,7 +48,7 @@ def read_log(log: Record) -> list[Row]:
 def read_archive(path: Path) -> Iterator[Row | Problem]:
     try:
         with zipfile.ZipFile(path) as archive:
-            # A sample that was run again stands twice, and the later one counts.
+            # A sample that was run again is listed twice, and the later one counts.
             members = {member.filename: member for member in archive.infolist()}
             header = members.get("header.json") or members["_journal/start.json"]
             shared = _shared(_member(archive, header))
@@ -63,7 +63,7 @@ def read_archive(path: Path) -> Iterator[Row | Problem]:
 
 
 def _grade(scores: Any) -> bool | None:
-    """The first scorer's."""
+    """The first scorer's grade."""
     value = dig(list(scores.values()), 0, "value") if isinstance(scores, dict) else None
     if isinstance(value, dict):
         return main_grade(value)
@@ -89,7 +89,7 @@ def _member(archive: Any, member: Any) -> Record:
         raise FieldFault("", TOO_LONG)
     value = parse_json(archive.read(member).decode(errors="replace"))
     if not isinstance(value, dict):
-        raise FieldFault("", "is no JSON object; copy the log again")
+        raise FieldFault("", "is not a JSON object; copy the log again")
     return value
 
 
@@ -98,4 +98,4 @@ def _shared(log: Record) -> Record:
 
 
 def _no_samples() -> list[Any]:
-    raise InputError("this Inspect log holds no samples. Run the task again without --no-log-samples.")
+    raise InputError("this Inspect log contains no samples. Run the task again without --no-log-samples.")

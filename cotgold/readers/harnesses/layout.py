@@ -53,7 +53,7 @@ def with_target(layout: Layout, target: Cell, problem: Cell | None = None) -> La
     elif not answers or (tests and isinstance(target.value, dict)):
         cells = tests
     elif not tests and (kind := _kind_of_no_answer(answers[0])):
-        note = f"{target.column} is {kind}, so it is no reference and verdicts are undecided"
+        note = f"{target.column} is {kind}, so it is not used as the reference, and verdicts are undecided"
         return layout._replace(rest=layout.rest | {"source_target": target.value}, notes=(note,))
     elif len(answers) > 1 and all(re.fullmatch("[A-J]", answer) for answer in answers):
         # The harnesses' multiple-choice scorers want every one of these options.
@@ -72,7 +72,7 @@ def _kind_of_no_answer(target: Any) -> str | None:
         return "only the id of a problem"
     # Compared as text, a wrong program would look like the right one.
     is_program = isinstance(target, str) and _PROGRAM.search(target)
-    return "a program and the record holds no tests" if is_program else None
+    return "a program without tests" if is_program else None
 
 
 def main_grade(scores: Any) -> bool | None:

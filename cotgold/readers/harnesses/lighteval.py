@@ -37,7 +37,7 @@ def layout(record: Record) -> Layout:
         golds, problem = Cell("gold", _flat(record.get("gold"))), Cell("specifics", record.get("specifics"))
     if not (samples := texts_of(replies.value)):
         raise FieldFault(
-            replies.column, "holds no generated text; run a generative task, not a likelihood one"
+            replies.column, "contains no generated text; run a generative task, not a likelihood one"
         )
     cells = {"question": question, "response": replies, "model": Cell("model", record.get("model"))}
     thoughts = dig(output, "reasonings")

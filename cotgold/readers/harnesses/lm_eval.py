@@ -32,12 +32,14 @@ _COMPARING = re.compile("match|acc|f1|^em$|verify")
 def layout(record: Record) -> Layout:
     samples = dig(record, "resps", 0)
     if not isinstance(samples, list) or not all(isinstance(sample, str) for sample in samples):
-        message = "holds log-likelihoods, not generated text; run a task of the generate_until kind"
+        message = "contains log-likelihoods, not generated text; run a task of the generate_until kind"
         raise FieldFault("resps", message)
     if record.get("think_end_token") and not any(
         split_reasoning(sample).marking in ("both", "closing") for sample in samples
     ):
-        raise FieldFault("resps", f"the harness stripped the reasoning, as think_end_token was set; {_RERUN}")
+        raise FieldFault(
+            "resps", f"the harness stripped the reasoning, because think_end_token was set; {_RERUN}"
+        )
     doc = record["doc"] if isinstance(record["doc"], dict) else {}
     cells = cells_at(record, model="model")
     cells |= {"question": Cell("arguments", _prompt(record, doc)), "response": Cell("resps", samples)}

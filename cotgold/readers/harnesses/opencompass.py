@@ -56,7 +56,7 @@ def refuse_results(path: Path, document: Record) -> None:
     folder = path.absolute().parent
     predictions = folder.parent.parent / "predictions" / folder.name
     if "details" in document and folder.parent.name == "results" and predictions.is_dir():
-        raise OtherFile(f"it holds OpenCompass's scores. They are read with the files in {predictions}.")
+        raise OtherFile(f"it contains OpenCompass's scores. They are read with the files in {predictions}.")
 
 
 def _grades(details: Any) -> dict[str, bool | None]:

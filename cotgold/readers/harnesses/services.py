@@ -13,7 +13,7 @@ def _batch(record: Record) -> Layout:
     if "request" not in record:
         raise FieldFault(
             "custom_id",
-            "a batch's output holds no questions; give its input file too: cotgold import INPUT OUTPUT",
+            "a batch's output contains no questions; give its input file too: cotgold import INPUT OUTPUT",
         )
     failure = (
         record.get("error") or dig(record, "response", "body", "error") or dig(record, "result", "error")

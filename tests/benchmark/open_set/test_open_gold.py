@@ -234,7 +234,7 @@ def test_shared_labels_give_anyone_the_same_gold(cli, store, traces, audited, tm
     # Passed on by a second lab, the same people keep their names, so nobody counts twice.
     cli("export", "--share", "south", "-o", tmp_path / "south.jsonl", *other)
     assert read_lines(tmp_path / "south.jsonl") == read_lines(file)
-    assert "this workspace shared" in cli("import-labels", file).err
+    assert "were shared from this workspace" in cli("import-labels", file).err
     assert "give --share north" in cli("export", "--share", "east", "-o", file).err
 
 

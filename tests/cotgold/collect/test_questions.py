@@ -90,7 +90,7 @@ def test_the_models_own_answers_do_not_become_references(ask, store, tmp_path):
         }
         for i in range(6)
     ]
-    assert "not taken as the reference" in ask(write_lines(tmp_path / "q.jsonl", rows)).err
+    assert "not used as the reference" in ask(write_lines(tmp_path / "q.jsonl", rows)).err
     assert [trace.reference for trace in store.traces()] == [None] * 6
 
 
@@ -117,7 +117,7 @@ def test_what_cannot_be_asked_is_skipped_and_the_commonest_version_is_asked(ask,
     result = ask(write_lines(tmp_path / "q.jsonl", rows), "--json")
     assert result.code == 1 and "Only the most common version is asked" in result.err
     words = (
-        "line 7: choices: holds options",
+        "line 7: choices: has options",
         "line 8: question: has an image",
         "line 9: question: is empty",
         "fence",
@@ -139,7 +139,7 @@ def test_what_cannot_be_asked_is_skipped_and_the_commonest_version_is_asked(ask,
 def test_a_question_is_not_asked_without_its_options(ask, store, tmp_path, options):
     rows = [{"question": text, "answer": "A", **options} for text in ("Which?", "A red or B blue?")]
     result = ask(write_lines(tmp_path / "q.jsonl", rows))
-    assert result.code == 1 and "options that the question lacks" in result.err
+    assert result.code == 1 and "options that are not in the question" in result.err
     assert [trace.question for trace in store.traces()] == ["A red or B blue?"]
 
 

@@ -194,7 +194,7 @@ def test_the_budget_and_the_dry_run(collect, server, store):
     limited = collect(10, *PRICES, "--dry-run", "--max-tokens", 1000, "--json").json
     assert limited["estimate"]["usage"]["cost"] == 100 and (server.requests, store.trace_ids()) == ([], [])
     result = collect(10, *PRICES, "--max-cost", 3.5)
-    assert result.code == 1 and "3 stored, 7 to ask" in result.out and "cost 3.00" in result.out
+    assert result.code == 1 and "3 stored, 7 still to ask" in result.out and "cost 3.00" in result.out
     assert dry["estimate"]["request"] == server.requests[0].body and len(server.requests) == 3
     assert "700 completion tokens, cost 7.00" in collect(10, *PRICES, "--dry-run").out
 
@@ -256,7 +256,7 @@ def test_a_collected_name_takes_no_other_traces(collect, cli, store, tmp_path):
         cli("import", other, "--model", "m"),
         cli("import", EXAMPLES / "traces.jsonl", "--map", "model=", "--model", "m"),
     ):
-        assert result.code != 0 and "holds collected traces" in result.err + result.out
+        assert result.code != 0 and "is used by traces from `collect`" in result.err + result.out
     assert sorted(head.model for head in store.heads()) == ["m", "unknown"]
     cli("export", "--traces", "-o", tmp_path / "out.jsonl")
     assert cli("import", tmp_path / "out.jsonl").code == collect(2).code == 0

@@ -67,7 +67,7 @@ def test_the_column_that_agrees_with_the_grades_is_the_reference(load, own, true
 
 
 def test_beside_own_answers_another_column_is_suggested(load):
-    assert "if truth holds it" in load(*graded("answer", truth=True)).warnings
+    assert "if truth contains it" in load(*graded("answer", truth=True)).warnings
 
 
 def test_with_no_reply_the_own_answer_is_the_reply(load):
@@ -90,7 +90,7 @@ def test_a_reference_that_is_plainly_wrong_stops_the_import(load):
 def test_one_grade_that_disagrees_only_warns(load):
     imported = load(*graded("ground_truth", wrong=[4]))
     assert len(imported.traces) == 10
-    assert "replies that is_correct calls wrong state it" in imported.warnings
+    assert "it matches replies that is_correct marks as wrong" in imported.warnings
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_reference_that_a_reply_contradicts_outlasts_a_weak_grader(load, colum
     rows = [row | {"is_correct": n > 5} for n, row in enumerate(graded("pred", [0], **{column: True}))]
     imported = load(*rows)
     assert imported.values("reference") == [str(n + 100) for n in range(10)]
-    assert "calls wrong state it" in imported.warnings
+    assert "marks as wrong" in imported.warnings
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def test_a_program_is_never_compared_as_text(load, tmp_path):
     sample = coding(HUMAN_EVAL, "def quarter(x):\n    return half(half(x)) + 1", False)
     imported = load(*runs.inspect(tmp_path / "run", [sample._replace(problem=None)]))
     assert verdicts(imported) == ["undecided"]
-    assert "holds no tests" in imported.warnings
+    assert "a program without tests" in imported.warnings
 
 
 def test_a_target_for_the_harnesss_own_grader_is_no_reference(load):

@@ -107,7 +107,7 @@ def test_a_folder_gives_its_trace_files_and_passes_over_the_rest(cli, store, sav
         save(f"in/{name}", '{"seed": 1}')
     result = cli("import", tmp_path / "in", tmp_path / "in" / "a.jsonl")
     assert (result.code, len(store.trace_ids())) == (0, 2)
-    assert result.err.count("Passed over") == 2
+    assert result.err.count("Ignored") == 2
     assert "duplicate" not in result.err
     assert "import-labels" in cli("import", tmp_path / "in" / "labels.jsonl").err
 
@@ -246,7 +246,7 @@ def test_an_answer_beside_a_label_may_be_the_models_own(load):
 
 
 def test_options_that_the_question_lacks_are_warned_of(load):
-    assert "choices holds options" in load(record(1, choices=["Argon", "Neon"])).warnings
+    assert "choices has options" in load(record(1, choices=["Argon", "Neon"])).warnings
     assert "options" not in load(record(2, question="Argon or Neon?", choices=["Argon", "Neon"])).warnings
 
 

@@ -102,7 +102,7 @@ def test_a_batch_is_joined_by_custom_id(load, save):
     imported = load(answered, asked)
     assert imported.values(*FIELDS) == [(Q, T, A, A, "m"), ("Other?", T, A, None, "m")]
     assert [problem[:2] for problem in imported.problems] == [("line 3", "response"), ("line 4", "custom_id")]
-    assert "no output answers 1 of its requests, such as 'd'" in imported.warnings
+    assert "output has no reply to 1 of its requests, such as 'd'" in imported.warnings
 
 
 def test_two_batches_with_the_same_ids_are_never_crossed(load, save, tmp_path):

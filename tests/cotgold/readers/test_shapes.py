@@ -223,7 +223,10 @@ def test_one_bad_sample_leaves_the_others(load):
 
 
 def test_a_list_of_steps_is_not_taken_for_samples(load):
-    assert "join steps" in load({"question": Q, "reasoning": ["one", "two"], "response": A}).error
+    assert (
+        "if these are steps, join them"
+        in load({"question": Q, "reasoning": ["one", "two"], "response": A}).error
+    )
 
 
 def test_alpacas_input_is_part_of_the_question(load):

@@ -123,7 +123,7 @@ def test_a_table_with_no_header_is_read_by_numbers(load, save):
 
 def test_unknown_headers_are_listed_and_can_be_mapped(load, save):
     path = save("t.csv", delimited([["Frage", "Denken", *HEADER[2:]], *ROWS], delimiter=";"))
-    assert "there are: Frage, Denken, response" in load(path).error
+    assert "the columns are: Frage, Denken, response" in load(path).error
     assert load(path, columns={"question": "frage", "reasoning": "Denken"}).traces == CLEAN
 
 

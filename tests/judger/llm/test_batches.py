@@ -83,7 +83,7 @@ def test_errors_and_bad_lines_spoil_only_their_own_requests(cli, store, serve, f
         said in result.err for said in ("It expired.", "line 3: custom_id", "line 7", "count of tokens: 1.")
     )
     assert "maximum context length" in store.failures("stand-in")[0].reason
-    assert "0 stored, 4 known before" in cli(*SPEC, "--batch-in", back).out
+    assert "0 stored, 4 already there" in cli(*SPEC, "--batch-in", back).out
 
 
 def test_the_file_of_requests_is_not_taken_for_replies(cli, serve, files):

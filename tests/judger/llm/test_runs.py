@@ -103,7 +103,7 @@ def test_editing_a_prompt_reruns_that_stage_and_what_it_changes(cli, store, serv
     assert cli(*mine, "--name", "my-judge-v2").code == 0
     assert stages(endpoint) == ["classify", "path"]  # The same path needs no new validation.
     assert endpoint.requests[0].body["messages"][0]["content"].startswith("Mind \\frac{{1}}{#2}.")
-    assert "--name my-judge-v2 to go on" in cli(*mine).err
+    assert "--name my-judge-v2 to continue" in cli(*mine).err
     assert cli(*mine, "--redo").code == 0
     assert next(store.annotations("my-judge")).links[-1].target == 0
     assert cli("prompts", folder).code == 2
@@ -209,7 +209,7 @@ def test_a_limit_is_the_same_sample_in_every_run(cli, store, serve):
         (['prompts = "nowhere"'], [], "lacks atomize.md"),
         ([], ["--max-cost", 1], "needs the model's prices"),
         ([PRICES], ["--max-cost", "nan"], "is not a valid amount"),
-        ([PRICES], ["--max-cost", 1, "--scheduler", "unused"], "cannot go with --scheduler"),
+        ([PRICES], ["--max-cost", 1, "--scheduler", "unused"], "cannot be used with --scheduler"),
         ([], ["--judge", "gpt-5"], "openai:MODEL"),
         ([], ["--judge", "openai:"], "Name the model"),
         ([], ["--judge", "absent.toml"], "There is no file"),

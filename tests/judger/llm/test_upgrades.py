@@ -89,7 +89,11 @@ def test_an_older_checkers_work_is_kept_until_redo(cli, store, serve):
     store.add_annotations([first.model_copy(update={"metadata": {}, "final_verdict": "incorrect"})])
     endpoint.requests.clear()
     kept = cli(*SPEC)
-    assert (kept.code, "2 already judged" in kept.out, "earlier version, in 1 trace" in kept.err) == (
+    assert (
+        kept.code,
+        "2 already judged" in kept.out,
+        "earlier version of cotgold, in 1 trace" in kept.err,
+    ) == (
         0,
         True,
         True,
