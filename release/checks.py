@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from schemas.wording import counted
+
 # By the key that a manifest keeps: what is counted, and why it is left out.
 REASONS = {
     "unlicensed": ("trace", "without a licence"),
@@ -22,7 +24,7 @@ REASONS = {
 
 def describe(reason: str, count: int) -> str:
     noun, why = REASONS[reason]
-    return f"{count:,} {noun}{'' if count == 1 else 's'} {why}"
+    return f"{counted(count, noun)} {why}"
 
 
 def some(names: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from release.columns import FAILURE_COLUMNS, LABEL_COLUMNS
-from release.manifest import FAILURES, LABEL_SUBSETS
+from release.manifest import TRACE_SUBSETS
 from release.reading import Release
 from schemas.trace import COLLECTED_WITH
 
@@ -39,7 +39,7 @@ class Composition:
 
 def count_composition(release: Release) -> Composition:
     composition, seen = Composition(), set[str]()
-    for subset in (*LABEL_SUBSETS, FAILURES):
+    for subset in TRACE_SUBSETS:
         for table in _tables(release, subset, "trace_id", "model", "reasoning", "metadata"):
             first = []
             for trace_id in table["trace_id"].to_pylist():

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from release.manifest import FAILURES, LABEL_SUBSETS
+from release.manifest import FAILURES, TRACE_SUBSETS
 from release.privacy import person_of
 from release.reading import Release
 from release.rows import Row
@@ -60,7 +60,7 @@ class Contents:
 
 def count_contents(release: Release) -> Contents:
     contents = Contents()
-    for subset in (*LABEL_SUBSETS, FAILURES):
+    for subset in TRACE_SUBSETS:
         for split, row in release.table(subset, skip=(*_TEXTS, "nodes", "links", "edges")):
             contents.traces[row["trace_id"]] = _facts(row)
             if subset == FAILURES:

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from benchmark.open_set.index import open_set
-from release.manifest import FAILURES, LABEL_SUBSETS
+from release.manifest import TRACE_SUBSETS
 from release.reading import Release
 
 
@@ -20,7 +20,7 @@ def credits_of(release: Release) -> list[tuple[Credit, int]]:
     """Each with its number of traces. An open trace is known by its id and its `part`."""
     parts = {
         trace_id: json.loads(metadata).get("part")
-        for subset in (*LABEL_SUBSETS, FAILURES)
+        for subset in TRACE_SUBSETS
         for _, trace_id, metadata in release.keys(subset, "trace_id", "metadata")
     }
     counts = Counter[Credit]()

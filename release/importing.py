@@ -9,7 +9,7 @@ from agreement.splits import remember_families, remember_splits
 from release.changes import Index, index_row
 from release.contents import count_contents
 from release.history import add_version, read_history
-from release.manifest import DRAFT, FAILURES, LABEL_SUBSETS, Manifest
+from release.manifest import DRAFT, LABEL_SUBSETS, TRACE_SUBSETS, Manifest
 from release.pseudonyms import keep_pseudonyms
 from release.reading import Release, open_release
 from release.verifying import file_faults, row_faults
@@ -58,9 +58,7 @@ def import_release(
 
 def _remember_questions(corpus: WritableCorpus, release: Release) -> None:
     """Before any trace is stored, so that no other command can draw a split of its own."""
-    keys = chain.from_iterable(
-        release.keys(subset, "question_id", "family") for subset in (*LABEL_SUBSETS, FAILURES)
-    )
+    keys = chain.from_iterable(release.keys(subset, "question_id", "family") for subset in TRACE_SUBSETS)
     known = set(keys)
     remember_families(corpus, {question: family for _, question, family in known})
     remember_splits(corpus, {question: split for split, question, _ in known})

@@ -17,6 +17,7 @@ DRAFT = "draft"
 LabelSubset = Literal["gold", "silver", "annotators"]
 LABEL_SUBSETS: tuple[LabelSubset, ...] = ("gold", "silver", "annotators")
 FAILURES = "failures"
+TRACE_SUBSETS = (*LABEL_SUBSETS, FAILURES)
 BOARD_SPLIT = "results"
 """A leaderboard covers both dev and test. `datasets` reserves the name `all`."""
 

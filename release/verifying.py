@@ -16,7 +16,7 @@ from release.checks import some
 from release.checksums import CHECKSUMS, files_in
 from release.contents import count_contents
 from release.figures import MODELS_FILE, compute_figures
-from release.manifest import CARD, FAILURES, LABEL_SUBSETS, table_name
+from release.manifest import CARD, FAILURES, LABEL_SUBSETS, TRACE_SUBSETS, table_name
 from release.reading import Release, open_release
 from release.rows import DERIVED, ReleasedLabel, Row, label_row, read_label_row, tier_of
 from schemas.annotation import GOLD
@@ -93,7 +93,7 @@ def row_faults(release: Release, progress: Progress = no_progress, derived: bool
         splits.see(failed.trace, failed.family, failed.split)
         counts[FAILURES, failed.split] += 1
     for name, split, rows in release.manifest.tables():
-        if name in (*LABEL_SUBSETS, FAILURES) and counts[name, split] != rows:
+        if name in TRACE_SUBSETS and counts[name, split] != rows:
             faults.append(f"{table_name(name, split)} has {counts[name, split]} rows, but should have {rows}")
     if leaked := splits.leaked():
         faults.append(f"test traces whose question is also in dev: {some(leaked)}")

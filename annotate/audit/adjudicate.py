@@ -51,7 +51,7 @@ def adjudicate(
         reviews: list[str] = []
         wanted, own = set(), 0
         with open_destination(state, destination or Destination()) as delivery:
-            rulings = [(t, w) for t, w in state.assignments() if t.purpose == "adjudication" and w.unfinished]
+            rulings = state.unfinished_adjudications()
             if any(task.annotator != name or work.state == "skipped" for task, work in rulings):
                 pull_first(state, delivery.projects, progress)
             update_terms(state, blind_only=True)
@@ -64,8 +64,8 @@ def adjudicate(
                 if gold is None and (people := [a for a in annotations if not is_adjudication(a)]):
                     wanted.add(_hand_over(state, name, people, text))
                     own += any(a.annotator == name for a in people)
-            for task, work in state.assignments():
-                if task.purpose == "adjudication" and work.unfinished and task.key not in wanted:
+            for task, _ in state.unfinished_adjudications():
+                if task.key not in wanted:
                     state.withdraw(task.key)
             state.commit()
             state.memory.put("adjudicator", name)

@@ -54,7 +54,7 @@ def pull_command(state: AuditState, rulings: bool = False) -> str:
 def next_steps(state: AuditState, gold: GoldSet) -> list[Step]:
     """First what only the lead can do, then the queues that are being worked on, and last the release."""
     disputes = _open_disputes(state, gold.unresolved)
-    rulings = [(t, w) for t, w in state.assignments() if t.purpose == "adjudication" and w.unfinished]
+    rulings = state.unfinished_adjudications()
     deciding = [state.tasks[w.awaited] for t, w in rulings if w.awaited and t.settles in disputes]
     labelling = [state.tasks[work.awaited] for _, work in state.labelling() if work.awaited]
     steps = [*_for_labelling(state, labelling)]

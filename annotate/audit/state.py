@@ -142,6 +142,9 @@ class AuditState:
     def labelling(self) -> list[tuple[Task, Work]]:
         return [(task, work) for task, work in self.assignments() if task.purpose != "adjudication"]
 
+    def unfinished_adjudications(self) -> list[tuple[Task, Work]]:
+        return [(t, w) for t, w in self.assignments() if t.purpose == "adjudication" and w.unfinished]
+
     def roster(self, design: SampleDesign, units: Mapping[str, Unit], terms: AuditSettings) -> Roster:
         assignments = self.assignments()
         roster = Roster(design.picks, units, terms, Pace.of(assignments, units))
