@@ -72,9 +72,7 @@ class CollectMethod:
         options, found = CollectOptions.of(given), QuestionSet()
         reading = checked_options(Options(columns or {}, domain=domain), encoding)
         names = [source for source in sources if not names_open_set(source)]
-        with open_sources(names, self._store.folder, self._progress) as files:
-            for file in files:
-                file.encoding = encoding
+        with open_sources(names, self._store.folder, self._progress, encoding) as files:
             add_questions(found, files, reading, self._progress)
         for source in filter(names_open_set, sources):
             add_open_questions(found, source, options.name, None if dry_run else self._store, self._progress)

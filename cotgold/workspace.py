@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
@@ -23,6 +22,7 @@ from cotgold.pool.run import JudgeRun, Runner
 from cotgold.readers.report import ImportReport
 from cotgold.run_result import RunResult
 from cotgold.store import Store
+from cotgold.workspace_folder import workspace_folder
 from schemas.annotation import GOLD, Annotation
 from schemas.errors import InputError, log
 from schemas.files.atomic import write_file
@@ -52,7 +52,7 @@ class Workspace(CollectMethod, CompareMethod):
     """
 
     def __init__(self, folder: str | Path | None = None, *, progress: Progress = no_progress) -> None:
-        self._store = Store(Path(folder or os.environ.get("COTGOLD_WORKSPACE") or "cotgold-workspace"))
+        self._store = Store(workspace_folder(folder))
         self._progress = progress
 
     def __enter__(self) -> Self:

@@ -27,6 +27,7 @@ from cotgold.cli.importing import (
     UseReplyOption,
     parse_columns,
 )
+from cotgold.cli.judge import AT_MAX_COST, RUN_THE_BATCH
 from schemas.wording import counted
 
 if TYPE_CHECKING:
@@ -134,9 +135,9 @@ def collect(
             written = counted(run.pending + len(run.failures), "request")
             say(f"Wrote {written} to {', '.join(map(str, run.batch_files))}")
             if run.pending or run.failures:
-                say("Next: run the batch, and give its output to the same command with --batch-in FILE")
+                say(RUN_THE_BATCH)
         elif at_budget:
-            note(f"Stopped at --max-cost {max_cost:g}. Run the command again to spend that much more.")
+            note(AT_MAX_COST.format(max_cost))
         elif run.failures or run.pending:
             note(
                 "For the remaining samples, add --batch-out FILE, or remove --batch-in to ask the endpoint."

@@ -1,7 +1,6 @@
 """What every command shares: opening the workspace, passing options on, and printing."""
 
 import json
-import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -10,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
-from cotgold.cli.hints import DEFAULT_WORKSPACE, hints
+from cotgold.cli.hints import hints
 from cotgold.cli.progress import progress
+from cotgold.workspace_folder import workspace_folder
 from schemas.errors import InputError
 from schemas.wording import printable
 
@@ -30,8 +30,7 @@ _Format = TypeVar("_Format", bound=str)
 
 def _choose_workspace(context: typer.Context, given: Path | None) -> Path:
     root = context.find_root()
-    before_command = root.params.get("workspace")
-    chosen = Path(given or before_command or os.environ.get("COTGOLD_WORKSPACE") or DEFAULT_WORKSPACE)
+    chosen = workspace_folder(given or root.params.get("workspace"))
     hints.use(chosen, root.command)
     return chosen
 

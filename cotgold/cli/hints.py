@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-DEFAULT_WORKSPACE = "cotgold-workspace"
+from cotgold.workspace_folder import DEFAULT_WORKSPACE
 
 # Messages put users' own words in quotation marks. An apostrophe inside a word opens no quotation.
 _QUOTED = r"""(?<!\w)'[^'\n]*'(?!\w)|(?<!\w)"[^"\n]*"(?!\w)|“[^”\n]*”"""

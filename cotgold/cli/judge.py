@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+AT_MAX_COST = "Stopped at --max-cost {:g}. Run the command again to spend that much more."
+RUN_THE_BATCH = "Next: run the batch, and give its output to the same command with --batch-in FILE"
 _SHOWN = 5
 _JUDGING, _LLM = "Judging", "For an LLM judge"
 
@@ -145,7 +147,7 @@ def print_judge_run(run: "JudgeRun", max_cost: float | None, on_cluster: bool = 
     if run.failures and run.usage.calls + run.spent.calls:
         note("Run the command again to retry the traces that failed.")
     if run.deferred:
-        note(f"Stopped at --max-cost {max_cost:g}. Run the command again to spend that much more.")
+        note(AT_MAX_COST.format(max_cost))
 
 
 def _print_forecast(name: str, forecast: "Forecast") -> None:
@@ -176,7 +178,7 @@ def _print_round(run: "JudgeRun", batch: "Round") -> None:
         say("No request is pending" + (f", so {batch.files[0]} is empty." if batch.files else "."))
     elif batch.files:
         say(f"Wrote {pending} ({stages}) to {', '.join(map(str, batch.files))}")
-        say("Next: run the batch, and give its output to the same command with --batch-in FILE")
+        say(RUN_THE_BATCH)
     else:
         say(f"Pending: {pending} ({stages}). Write them with --batch-out FILE")
     if run.failures:

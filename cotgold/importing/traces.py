@@ -53,11 +53,9 @@ def import_traces(
     """A bad record is listed in the report. A source with no good one raises, after the others are stored."""
     options = checked_options(options, encoding)
     with (
-        open_sources(sources, store.folder, progress) as files,
+        open_sources(sources, store.folder, progress, encoding) as files,
         nullcontext() if preview else store.lock("importing traces"),
     ):
-        for file in files:
-            file.encoding = encoding
         report = _TraceImport(None if preview else store, files, options, progress).run()
     report.raise_if_unusable()
     return report

@@ -21,7 +21,10 @@ from schemas.protocols import Progress, no_progress
 
 @contextmanager
 def open_sources(
-    names: Sequence[str | Path], workspace: Path, progress: Progress = no_progress
+    names: Sequence[str | Path],
+    workspace: Path,
+    progress: Progress = no_progress,
+    encoding: str | None = None,
 ) -> Iterator[list[SourceFile]]:
     """Every file once. A name that does not exist raises before anything is read."""
     with ExitStack() as stack:
@@ -32,6 +35,7 @@ def open_sources(
             found[name] = hub_sources(str(name), progress)
         sources: dict[Path, SourceFile] = {}
         for source in (source for name in names for source in found[name]):
+            source.encoding = encoding
             sources.setdefault(source.path.resolve(), source)
         yield list(sources.values())
 
