@@ -153,7 +153,7 @@ class _LabelImport:
             return Problem(line.where, "annotator", message)
         if fault := text_fault(texts, annotation, traces[annotation.trace_id].reasoning):
             return fault.at(line.where)
-        # A verdict that a line lacks is computed later, so it is no fault.
+        # A verdict that a line lacks is computed later, so it is not an error.
         completed = annotation.replace(final_verdict=annotation.final_verdict or "undecided")
         if faults := find_faults(completed, traces[annotation.trace_id].reasoning):
             more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""

@@ -25,7 +25,7 @@ from cotgold.readers.replies import read_request
 from cotgold.readers.values import as_truth, unpacked
 from schemas.files.rows import FieldFault, is_blank
 
-# A column called `reasoning` or `thinking` may hold the request's setting.
+# A column called `reasoning` or `thinking` may contain the request's setting.
 _SETTINGS = {"on", "off", "true", "false", "enabled", "disabled", "none", "minimal", "low", "medium", "high"}
 _DETAILS_IN = ("metadata", "meta", "extra_info", "info")
 # Files use these for other things too, so next to `answer` either column could be the reference.
@@ -120,7 +120,7 @@ class Assignment:
         return "response" if is_reply else None
 
     def _take_other_reply(self) -> None:
-        """By a less usual name, or as the column that holds the very reasoning between markers."""
+        """Finds the reply by a less usual name, or by the same reasoning between its markers."""
         cells = self.unused.every(OTHER_REPLY_NAMES)
         if thought := _text(self.cells.get("reasoning")).strip():
             cells = list(filter(_text, cells))

@@ -1,4 +1,4 @@
-"""Finds the column that holds each field of a trace."""
+"""Finds the column that contains each field of a trace."""
 
 import re
 import shlex
@@ -119,7 +119,7 @@ class Columns:
             self._names.setdefault(name_key(name), []).append(name)
 
     def peek(self, names: Iterable[str], filled: bool = False) -> Cell | None:
-        """The first of these columns that is there, or with `filled` the first that holds something."""
+        """The first of these columns that is there, or with `filled` the first that contains something."""
         for name in names:
             alike = [column for column in self._names.get(name_key(name), ()) if column in self.rest]
             if not alike:
@@ -140,6 +140,6 @@ class Columns:
         return cell
 
     def every(self, names: Iterable[str]) -> list[Cell]:
-        """All these columns that are not taken and hold something."""
+        """All these columns that are not taken and contain something."""
         columns = (column for name in names for column in self._names.get(name_key(name), ()))
         return [Cell(column, self.rest[column]) for column in columns if not is_blank(self.rest.get(column))]

@@ -44,7 +44,7 @@ def inner_records(rows: Iterable[Row | Problem], mapping: Mapping[str, str]) -> 
 
 
 def _holder(record: dict[str, Any], mapping: Mapping[str, str]) -> str | None:
-    """The one member that holds a question and a reply, in a record that has no question of its own."""
+    """The one member that contains a question and a reply, in a record that has no question of its own."""
     names = [
         name
         for name, item in record.items()

@@ -45,13 +45,13 @@ _DETAILS: dict[str, Callable[[Cell], Any]] = {
 @dataclass(frozen=True)
 class Options:
     columns: Mapping[str, str] = field(default_factory=dict)
-    """By field. An empty name says that no column holds the field."""
+    """By field. An empty name says that no column contains the field."""
     model: str | None = None
     domain: str | None = None
     license: str | None = None
     use_reply: bool = False
     questions_only: bool = False
-    """The questions will be put to a model, so a record needs no reply and must hold the whole question."""
+    """The questions will be sent to a model, so a record needs a complete question and no reply."""
     grades: str | None = None
     """The column whose grades are used as final verdicts."""
 

@@ -1,4 +1,4 @@
-"""Tells by their names which files and datasets may hold traces."""
+"""Tells by their names which files and datasets may contain traces."""
 
 import re
 

@@ -56,7 +56,7 @@ def _own_value(record: Any, draft: Draft, column: str, samples: int) -> Any:
     """One grade for several samples would give them all the same verdict, so each needs its own."""
     cell = (find(record, column) if isinstance(record, dict) else None) or find(draft.metadata, column)
     value = cell.value if cell else None
-    if isinstance(value, str) and value.lstrip().startswith("["):  # A table holds a list as text.
+    if isinstance(value, str) and value.lstrip().startswith("["):  # A table contains a list as text.
         value = [item.strip(" '\"").replace("None", "") for item in value.strip("[] ").split(",")]
     if isinstance(value, list) and len(value) == samples:
         return value[(draft.sample or 1) - 1]

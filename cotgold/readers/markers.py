@@ -118,7 +118,7 @@ def without_prompt(text: str, prompt: str, question: str) -> str:
     asked = [i for i, turn in enumerate(turns) if turn["role"] == "user" and question in turn["content"]]
     if asked and (said := [turn["content"] for turn in turns[asked[-1] + 1 :]]):
         return "\n".join(said)
-    # Only a role's name may stand between the question and the marker.
+    # Only a role's name may be between the question and the marker.
     before, _, after = text.partition(question)
     starts = [start for markers in _MARKERS for start in _places(after[:60], markers.opening)]
     return after[min(starts) :] if starts and split_reasoning(before).marking == "none" else text

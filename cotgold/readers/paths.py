@@ -45,7 +45,7 @@ def spread(record: dict[str, Any], paths: Iterable[str]) -> Iterator[tuple[str, 
         items = list(value.values()) if left[0] == "*" and isinstance(value, dict) else value
         if not objects(items):
             continue
-        # The outer id is no single item's.
+        # The outer id belongs to the record, not to one item.
         outer = {"source_id" if name == "id" else name: item for name, item in record.items()}
         for number, item in enumerate(objects(items), 1):
             for place, inner in spread(lifted(outer, keys, item, paths), paths):

@@ -29,7 +29,7 @@ _Tally = Counter[tuple[str, bool | None]]
 
 
 class _Shape(NamedTuple):
-    """Files with the same columns share their evidence, since a file may hold a single record."""
+    """Files with the same columns share their evidence, since a file may contain a single record."""
 
     candidates: tuple[str, ...]
     """The column that its name makes the reference, then the others."""

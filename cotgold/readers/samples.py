@@ -15,7 +15,7 @@ _PLURALS = {"responses", "completions", "generations", "outputs", "reasonings", 
 
 
 def unsplit_samples(said: Cell) -> tuple[list[ModelOutput], bool]:
-    """The replies in a column that holds the model's whole output, and whether it is a list of samples."""
+    """The replies in a column that contains the model's whole output, and whether it is a list of samples."""
     said = _listed(said)
     replies = read_replies(as_text(said) if isinstance(said.value, str) else said.value, said.column)
     return replies, len(replies) > 1 or is_samples(said.value)
@@ -50,7 +50,7 @@ def own_item(name: str, value: Any, index: int, count: int) -> Any:
 
 
 def _listed(cell: Cell) -> Cell:
-    """A table holds a list as text. Under a singular name, such text may be the model's own."""
+    """A table contains a list as text. Under a singular name, such text may be the model's own."""
     if name_key(cell.column) in _PLURALS or (isinstance(cell.value, str) and _is_packed(cell.value)):
         return unpacked(cell)
     return cell

@@ -1,4 +1,4 @@
-"""Turns what a cell holds into the value of a trace's field. Text stays as it was typed."""
+"""Turns what a cell contains into the value of a trace's field. Text stays as it was typed."""
 
 import ast
 import json
@@ -113,7 +113,7 @@ def as_difficulty(cell: Cell) -> float | str:
 
 
 def unpacked(cell: Cell) -> Cell:
-    """A list or object that a table holds as JSON, or in Python's notation as pandas writes it."""
+    """A list or object that a table contains as JSON, or in Python's notation as pandas writes it."""
     text = cell.value
     if (
         not isinstance(text, str)

@@ -44,7 +44,7 @@ def without(record: Record, *keys: str) -> Record:
 
 
 def with_target(layout: Layout, target: Cell, problem: Cell | None = None) -> Layout:
-    """Adds what the reply is checked against. A list holds accepted answers, and `problem` may hold tests."""
+    """Adds what the reply is checked against. A list has accepted answers, and `problem` may have tests."""
     tests = code_tests(problem.value, f"{problem.column}.") if problem else {}
     listed = texts_of(target.value) if isinstance(target.value, list) else None
     answers = [answer for answer in listed or [target.value] if not is_blank(answer)]
