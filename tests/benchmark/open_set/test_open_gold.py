@@ -235,7 +235,7 @@ def test_shared_labels_give_anyone_the_same_gold(cli, store, traces, audited, tm
     cli("export", "--share", "south", "-o", tmp_path / "south.jsonl", *other)
     assert read_lines(tmp_path / "south.jsonl") == read_lines(file)
     assert "were shared from this workspace" in cli("import-labels", file).err
-    assert "give --share north" in cli("export", "--share", "east", "-o", file).err
+    assert "Use --share north" in cli("export", "--share", "east", "-o", file).err
 
 
 @pytest.mark.parametrize(("lab", "message"), [("My Lab", "cannot name a lab"), ("lab", "No person has")])
