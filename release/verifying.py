@@ -1,6 +1,7 @@
 """Checks a release: its files, then its rows, then its figures."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +27,7 @@ from schemas.result import Summarised
 from schemas.validity import find_faults
 
 _TIER_OF = {"gold": "gold", "silver": "silver", "annotators": "individual"}
+_WORDING = re.compile(r"\S+\.((notes|caveats)\.\d+|reason) is ")
 
 
 class Verification(Summarised, Record):
@@ -110,7 +112,11 @@ def figure_faults(release: Release, progress: Progress = no_progress) -> list[st
     pairs = {n: (release.json(n) if n in release.checksums else None, fresh.get(n)) for n in sorted(names)}
     for subset, computed in figures.boards().items():
         pairs[subset] = [row for _, row in release.table(subset)], flat_rows(computed)
-    firsts = (next(_differences(stored, again, name), None) for name, (stored, again) in pairs.items())
+    # One difference is reported for each file. A reworded note must not hide a changed number.
+    firsts = (
+        min(_differences(*pair, name), key=lambda found: bool(_WORDING.match(found)), default=None)
+        for name, pair in pairs.items()
+    )
     faults = [difference for difference in firsts if difference]
     if (
         not release.file(CARD)

@@ -195,3 +195,12 @@ def test_a_judge_is_validated_against_a_released_campaign(released, store, cli):
     assert (result.code, result.json["traces"], result.json["basis"]) == (0, len(blind_dev), "blind")
     kappa = result.json["figures"]["label_kappa"]
     assert kappa["baseline"]["value"] < kappa["judge"]["value"] > 0.95
+
+
+def test_a_reworded_note_does_not_hide_a_changed_figure(copy, cli):
+    path = copy / "figures/among_people.json"
+    figures = json.loads(path.read_text())
+    figures["notes"][0], figures["label_kappa"]["value"] = "Other words.", 0.123
+    path.write_text(json.dumps(figures))
+    write_checksums(copy)
+    assert "label_kappa.value is 0.123" in cli("verify", copy).out
