@@ -17,6 +17,7 @@ from judger.answers.parts import check_parts, split_parts
 from judger.answers.programs import NO_PROGRAM, check_program
 from judger.answers.question import read_question
 from judger.answers.references import alternatives, one_value, saved_list
+from judger.answers.restating import repeats_question
 from judger.answers.statements import (
     SUPPOSED,
     before_own_question,
@@ -201,6 +202,12 @@ def _check(passage: str, reference: str, asked: str, domain: str | None) -> Chec
     check = _check_forms(passage, reference, asked, domain)
     if check.verdict == "correct" and _only_tried(passage, check.stated):
         return Check("undecided", "the answer is only supposed, or is found to fail", True, check.stated)
+    if (
+        check.verdict == "correct"
+        and repeats_question(check.stated or "", _final_answer(reference), asked)
+        and not _mentions(plain(passage), _final_answer(reference))
+    ):
+        return Check("undecided", "the answer only repeats the question's expression", True, check.stated)
     own = before_own_question(passage)
     if own and _check_forms(own, reference, asked, domain).verdict != check.verdict:
         return Check(
