@@ -14,8 +14,8 @@ from judger.tokens import estimate_tokens
 from schemas.files.rows import dig
 from schemas.provenance import Usage
 from schemas.record import Record, Text
+from schemas.trace import is_cut_off
 
-_CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
 _BROKEN_OFF = {"error", "abort", "insufficient_system_resource"}
 _MESSAGE_CHARS = 300
 
@@ -169,7 +169,7 @@ def read_response(
     model = str(body.get("model") or "").replace("\\", "/").rpartition("/")[2]  # llama.cpp gives a path.
     # Some servers do not report a cut-off. A text that is still inside <think> was cut off, even if it
     # contains a draft reply.
-    if finish in _CUT_OFF or text.startswith("<think>"):
+    if is_cut_off(finish) or text.startswith("<think>"):
         return Reply(outcome="cut_off", model=model, **counts)
     if finish == "content_filter" or message.get("refusal"):
         reason = f"the model refused: {_brief(message.get('refusal') or finish)}"
