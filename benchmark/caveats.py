@@ -55,8 +55,8 @@ def _unchecked_in_brief(board: ModelBoard) -> str:
     if board.check or known is None or known.borrowed or known.source != "shipped":
         return ""
     said = (
-        "No person has checked the judge on these traces. On public, model-labelled traces, its R for one "
-        f"trace is off by {known.overall.mean_error.value:.2f} on average."
+        "No person has checked the judge on these traces with blind labels. On public, model-labelled "
+        f"traces, its R for one trace is off by {known.overall.mean_error.value:.2f} on average."
     )
     if gaps := explainable_text(board.overall):
         said += f" Its bias could explain a gap of {gaps} between two models, and the ranks allow for that."

@@ -30,11 +30,11 @@ LEAD = ("r", "sep_coverage", "cut_off", "redundant_tokens", "r_all")
 """R is always shown with the other four, which show what it leaves out."""
 HOW_TO_READ = (
     "R is the share of a trace's nodes (steps) that are not on its Shortest Effective Path (SEP) to a "
-    "correct answer. Lower is better. A wrong trace has no SEP and no R, so read R with the other columns."
+    "correct answer. Lower is better. A trace with no correct answer has no R, so read the other columns too."
 )
 R_IN_BRIEF = (
     "R (redundancy) is the share of a trace's steps that its correct answer does not need. Lower is better. "
-    "SEP coverage is the share of traces that have an R: a wrong trace has none."
+    "SEP coverage is the share of traces that have an R. A trace with no correct answer has none."
 )
 HOW_RANKED = (
     f"Every question has the same weight. Intervals are 95%, and need at least {MIN_FAMILIES} question "
