@@ -1,6 +1,7 @@
 """What every command shares: opening the workspace, passing options on, and printing."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -83,7 +84,7 @@ def console() -> "Console":
     """For tables on standard output. Brackets and colons in users' text stay as they are."""
     from rich.console import Console
 
-    width = None if sys.stdout.isatty() else 200
+    width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else 200
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
