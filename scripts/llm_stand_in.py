@@ -2,6 +2,7 @@
 
     python scripts/llm_stand_in.py examples/traces.jsonl examples/annotations.jsonl --port 8089
     python scripts/llm_stand_in.py examples/traces.jsonl examples/annotations.jsonl --batch IN OUT
+    python scripts/llm_stand_in.py open:eval
 
 It shows cost and plumbing, and nothing about the prompts' quality. It accepts a path that holds every
 node of the labelled path. It reads the shipped requests' wording, so edit only a prompt's instructions.
@@ -19,6 +20,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from benchmark.open_set.index import open_set
 from judger.llm.view import Fence, item
 from judger.node_rules import node_starts
 from judger.segment import cut
@@ -26,6 +28,7 @@ from judger.tokens import estimate_tokens
 from schemas.annotation import Annotation
 from schemas.taxonomy import LINK_KINDS_OF, Label, Sublabel
 from schemas.trace import Trace
+from scripts.measuring_data import open_pairs, plain_errors
 
 Json = dict[str, Any]
 
@@ -281,14 +284,21 @@ def read_pairs(trace_files: Iterable[Path], annotation_file: Path) -> list[tuple
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("traces", type=Path)
-    parser.add_argument("annotations", type=Path)
+    parser.add_argument("traces", help="a JSON Lines file, or a part of the open set with its silver labels")
+    parser.add_argument("annotations", type=Path, nargs="?", help="the labels of a file's traces")
     parser.add_argument("--port", type=int, default=8089)
     parser.add_argument(
         "--batch", nargs=2, type=Path, metavar=("IN", "OUT"), help="answer a batch file, and exit"
     )
     arguments = parser.parse_args()
-    stand_in = StandIn(read_pairs([arguments.traces], arguments.annotations), port=arguments.port)
+    if arguments.annotations:
+        pairs = read_pairs([Path(arguments.traces)], arguments.annotations)
+    elif arguments.traces.startswith("open:"):
+        with plain_errors():
+            pairs = open_pairs(open_set().labelled(arguments.traces))
+    else:
+        parser.error(f"give the file of labels for {arguments.traces} too")
+    stand_in = StandIn(pairs, port=arguments.port)
     if arguments.batch:
         stand_in.run_batch(*arguments.batch)
         return
