@@ -26,5 +26,7 @@ smartquotes = False
 
 html_theme = "furo"
 html_title = f"cotgold {release}"
+html_static_path = ["site.css"]
+html_css_files = ["site.css"]
 html_copy_source = False
 html_show_copyright = False
