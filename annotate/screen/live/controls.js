@@ -21,7 +21,7 @@ function keycap(key) {
 /** What the person can do now, if a command is under way. @param {Session} session @returns {(string | Element)[]} */
 function promptOf({ mode, index, marks, text, node }) {
   if (mode.name === "splitting")
-    return ["Split: move the cut with ← → (Shift for words) and press Enter, or click a word. Esc cancels."];
+    return ["Move the split with ← → (Shift for words) and press Enter, or click a word. Esc cancels."];
   if (mode.name === "marking")
     return node ? [] : ["The whole trace: C, X or V gives the final verdict. Ctrl+Enter submits."];
   const target =
