@@ -23,7 +23,7 @@ def check_accuracy(
     """A test of non-inferiority.
 
     `incomplete` says that B may have given answers that left no trace. `lost` counts the samples of B for
-    which `collect` got no trace.
+    which `collect` or `import` got no trace.
     """
     figure, cases = means.figure("accuracy"), means.accuracy_cases()
     question = f"Cannot tell whether accuracy held within {_points(margin)}"

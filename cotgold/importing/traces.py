@@ -19,7 +19,7 @@ from cotgold.readers.survey import Survey
 from cotgold.readers.traces import Found, TraceReader
 from cotgold.readers.values import as_domain
 from cotgold.store import Store
-from cotgold.store.skipped import ModelQuestion, record_skipped
+from cotgold.store.skipped import ReplyKey, record_skipped
 from schemas.corpus import Outcome, pages
 from schemas.errors import InputError
 from schemas.files.encoding import check_encoding
@@ -89,7 +89,7 @@ class _TraceImport:
         self._report = ImportReport(preview=None if store else [])
         self._seen: dict[str, tuple[int, ...]] = {}
         self._adopters: dict[str, str] = {}
-        self._without_reasoning: Counter[ModelQuestion] = Counter()
+        self._without_reasoning: Counter[ReplyKey] = Counter()
         self._notes = Notes()
         self._done = 0
 

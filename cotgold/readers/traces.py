@@ -18,6 +18,7 @@ from cotgold.readers.replies import read_conversation
 from cotgold.readers.report import Notes
 from cotgold.readers.survey import Survey
 from cotgold.readers.values import as_name
+from cotgold.store.skipped import ReplyKey
 from schemas.errors import InputError
 from schemas.files.rows import FieldFault, Problem
 from schemas.record import field_faults
@@ -46,8 +47,8 @@ class TraceReader:
         self.columns: dict[str, list[str]] = {}
         self.layout = ""
         self.source = source
-        self.without_reasoning: Counter[tuple[str, str]] = Counter()
-        """The replies that were skipped because they have no reasoning, by model and question id."""
+        self.without_reasoning: Counter[ReplyKey] = Counter()
+        """The replies that were skipped because they have no reasoning."""
         self._options = options
         self._survey = survey
         self._findings = survey.findings[source.path]
@@ -108,7 +109,7 @@ class TraceReader:
         try:
             notes = [*draft.notes, *self._settle_reasoning(draft)]
         except FieldFault:
-            self.without_reasoning[draft.model, question_key(draft)] += 1
+            self.without_reasoning[ReplyKey.of(draft.model, question_key(draft), draft.reply.text)] += 1
             raise
         former = self._settle_id(draft, notes)
         example_ids = _example_ids(draft, former)

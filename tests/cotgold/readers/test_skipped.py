@@ -29,11 +29,18 @@ def test_each_skipped_reply_counts_once(load, store):
 
 def test_a_reply_stops_counting_when_an_import_stores_it(load, store):
     load(*RECORDS)
-    load(record(3, THOUGHT, "a"))
+    load(record(3, BARE, "a") | {"reasoning": "Six sevens are 41."})
     assert store.gaps() == [MissingTrace("b", True)] * 3
     for use_reply in (True, False):
         load(*RECORDS, use_reply=use_reply)
         assert store.gaps() == []
+
+
+def test_another_sample_of_the_question_does_not_replace_a_skipped_reply(load, store):
+    seeds = [record(1, BARE), record(2, THOUGHT)], [record(1, THOUGHT), record(2, "It is 40.")]
+    for records in seeds * 2:
+        load(*records)
+    assert store.gaps() == [MissingTrace("b", True)] * 2
 
 
 def test_a_preview_and_an_unusable_file_record_nothing(load, store):
