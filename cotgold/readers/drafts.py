@@ -212,16 +212,23 @@ class _Reading:
     def _current(self, conversation: Conversation) -> Conversation:
         """A reply in a column of its own, or one still to be asked for, answers the last question."""
         said, last = self._cells.get("response"), conversation.unanswered
+        self._notes += (
+            f"the role {brief(role)} is not recognised, so its message is not used as the question or the "
+            "reply; if it is misspelt, write user or assistant, and import into a new workspace"
+            for role in conversation.unknown_roles
+        )
         if not last or is_observation(conversation):
             return conversation
         if not said or is_blank(said.value):
             return last if self._options.questions_only else conversation
         thought = self._cells.get("reasoning")
-        return (
-            conversation
-            if repeats_reply(conversation, unpacked(said).value, thought and thought.value)
-            else last
+        if not repeats_reply(conversation, unpacked(said).value, thought and thought.value):
+            return last
+        self._notes.append(
+            "the user's last turn is ignored as a closing remark, because the reply is also in the turn "
+            "before it; if it is the question, put it in a question column, and import into a new workspace"
         )
+        return conversation
 
     def _question(self, cell: Cell) -> Conversation:
         key = name_key(cell.column)

@@ -13,6 +13,7 @@ _ROLES = {
     **dict.fromkeys(("assistant", "gpt", "model", "ai", "bot", "chatgpt"), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
 }
+_TOOL_ROLE = re.compile(r"tool|function|observation|ipython|environment")
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking", "reasoning_text")
 _REASONING_TYPES = ("thinking", "reasoning", "reasoning_text", "think")
 _TEXT_TYPES = (None, "text", "output_text", "input_text")
@@ -72,6 +73,7 @@ class Conversation:
     """Those that follow the question."""
     unanswered: "Conversation | None" = None
     """The question that ends the conversation, after answered ones such as few-shot examples."""
+    unknown_roles: list[str] = field(default_factory=list)
 
 
 def is_placeholder(reasoning: str) -> bool:
@@ -94,7 +96,7 @@ def read_conversation(messages: Any) -> Conversation:
     answered = [i for i, turn in enumerate(turns) if _role(turn) == "assistant"]
     if not asked:
         reply = _from_turns([turns[i] for i in answered]) if answered else None
-        return Conversation(reply=reply, tool_calls=_calls(turns))
+        return Conversation(reply=reply, tool_calls=_calls(turns), unknown_roles=_unknown_roles(turns))
     last = max((i for i in asked if answered and i < answered[-1]), default=asked[-1])
     first = last
     while first - 1 in asked:
@@ -108,7 +110,13 @@ def read_conversation(messages: Any) -> Conversation:
         has_media=any(_is_media(block) for turn in turns[first : last + 1] for block in _blocks(turn)),
         tool_calls=_calls(turns[last + 1 :]),
         unanswered=_last_question(turns) if asked[-1] > last else None,
+        unknown_roles=_unknown_roles(turns),
     )
+
+
+def _unknown_roles(turns: list[dict[str, Any]]) -> list[str]:
+    roles = dict.fromkeys(map(_role, turns))
+    return [role for role in roles if role and role not in _ROLES and not _TOOL_ROLE.search(role)]
 
 
 def _last_question(turns: list[dict[str, Any]]) -> Conversation:

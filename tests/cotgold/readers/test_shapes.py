@@ -286,6 +286,14 @@ def test_a_closing_remark_after_a_copy_of_a_short_reply_is_no_question(load, col
 def test_the_last_turn_shows_whether_an_equal_short_reply_was_an_example(load, first, reply, last, asked):
     imported = load({"prompt": dialogue(first, reply, last), "reasoning": T, "response": reply})
     assert imported.trace.question == {"first": first, "last": last}[asked]
+    assert ("ignored as a closing remark" in imported.warnings) == (asked == "first")
+
+
+@pytest.mark.parametrize("column", ["prompt", "messages"])
+@pytest.mark.parametrize(("role", "warned"), [("user.", True), ("asistant", True), ("ipython", False)])
+def test_a_misspelt_role_is_named(load, column, role, warned):
+    imported = load({column: [{"role": role, "content": "Hello."}, *dialogue(Q, TAGGED)]})
+    assert (f"the role {role!r} is not recognised" in imported.warnings) == warned
 
 
 def test_an_example_with_other_reasoning_is_no_copy_of_the_reply(load):
