@@ -79,6 +79,14 @@ def test_a_trace_flagged_as_bad_is_neither_gold_nor_sent_back(store, push, pull)
     assert find_gold(store).annotations == []
 
 
+def test_flags_are_printed_in_words(cli, store, push, pull):
+    fill(store, 1)
+    (task,) = push("--blind", 1)["lead-1"]
+    flag = {"type": "choices", "from_name": "flags", "value": {"choices": ["bad_trace"]}}
+    for out in (pull([submitted(task, [*prefilled(task), flag])]).out, cli("annotate", "status").out):
+        assert "marked the trace as unusable" in out and "bad_trace" not in out
+
+
 def test_a_ruling_that_was_overwritten_is_asked_for_again(cli, store, pull, tmp_path):
     fill(store, 1)
     store.add_annotations([marks(by="annotator-a", kind="human")])
