@@ -268,4 +268,8 @@ def _cost(result: Validation) -> TextTable:
         cost = "n/a" if usage.cost is None else f"{usage.cost:,.4f}"
         seconds = "n/a" if usage.seconds is None else f"{usage.seconds:,.1f}"
         table.rows.append([entrant.name, *(f"{n:,}" for n in counts), cost, seconds])
+    table.caption = (
+        "Calls, tokens and cost include cached replies. Seconds do not compare speed fairly: a cached reply "
+        "takes no time, and the judge that runs first also waits for the answer checker."
+    )
     return table

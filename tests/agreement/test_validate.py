@@ -141,6 +141,7 @@ def test_imported_labels_work_with_a_warning(store, cli, kind, warning):
 def test_markdown_keeps_names_as_text(store, gold, cli):
     rate(store, "a|<b>@c", BOTH, 0.95)
     out = cli("validate", "a|<b>@c", "--baseline", "old", "--markdown").out
+    assert "a cached reply takes no time" in out
     assert out.startswith("### PASS: a\\|&lt;b&gt;\\@c\n") and "<b>" not in out
     assert "| Figure | Judge | Baseline | Change |" in out
 
