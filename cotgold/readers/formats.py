@@ -54,7 +54,12 @@ class SourceFile:
         """The records of a JSON, Parquet or Arrow file, as they are. Other tables cannot contain nodes."""
         with self._naming_errors():
             head = self._head()
-            if (kind := _binary_kind(head)) not in ("Parquet", "Arrow"):
+            kind = _binary_kind(head)
+            if kind == "zip" or (self.path.suffix.lower() in (".csv", ".tsv") and b"{" not in head[:8]):
+                raise InputError(
+                    "it is a spreadsheet or an archive. Give annotations as JSON Lines or Parquet."
+                )
+            if not kind:
                 yield from read_json_rows(self.path)
                 return
             from cotgold.readers.columnar import read_columnar, without_nulls

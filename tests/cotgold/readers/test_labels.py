@@ -158,6 +158,13 @@ def test_parquet_gives_the_same_labels_as_json_lines(cli, store, line, send, tmp
     assert result.code == 2 and f"{file}: " in result.err and "damaged or incomplete" in result.err
 
 
+@pytest.mark.parametrize(("name", "start"), [("a.csv", b"trace_id,nodes\n"), ("a.xlsx", b"PK\x03\x04\xff")])
+def test_a_spreadsheet_is_refused_with_the_formats_that_work(cli, line, tmp_path, name, start):
+    (tmp_path / name).write_bytes(start)
+    result = cli("import-labels", tmp_path / name)
+    assert result.code == 2 and "as JSON Lines or Parquet" in result.err
+
+
 def test_the_wrong_kind_of_file_is_pointed_on(cli):
     result = cli("import-labels", EXAMPLES / "traces.jsonl")
     assert result.code == 2
