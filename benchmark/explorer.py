@@ -110,6 +110,7 @@ class Explorer:
                 record_kind(trace.summarised, trace.used_tools),
                 int(trained),
                 differences.share if differences else None,
+                int(figures.no_sep_reason is None),
             ]
         )
         self._traces.append(

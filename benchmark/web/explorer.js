@@ -29,8 +29,8 @@ function loadPart(name) {
 }
 
 const KINDS = {
-  sep: (row) => row.r != null,
-  noSep: (row) => row.r == null,
+  sep: (row) => row.hasSep,
+  noSep: (row) => !row.hasSep,
   cutOff: (row) => row.cutOff,
   gold: (row) => row.gold,
   unseen: (row) => row.gold && !row.trained,
@@ -47,8 +47,8 @@ class Explorer {
   constructor(view, index) {
     this.judge = { name: view.dataset.judge, gold: view.dataset.gold };
     [this.form, this.list, this.reader] = ["filters", "list", "reader"].map((id) => document.getElementById(id));
-    this.rows = index.rows.map(([id, model, domain, asked, verdict, r, tokens, cutOff, gold, chunk, place, questionId, record, trained, differs]) => ({
-      id, model, domain, verdict, r, tokens, place, questionId, record, differs, cutOff: cutOff > 0, gold: gold > 0, trained: trained > 0,
+    this.rows = index.rows.map(([id, model, domain, asked, verdict, r, tokens, cutOff, gold, chunk, place, questionId, record, trained, differs, hasSep]) => ({
+      id, model, domain, verdict, r, tokens, place, questionId, record, differs, cutOff: cutOff > 0, gold: gold > 0, trained: trained > 0, hasSep: hasSep > 0,
       question: index.questions[asked], chunk: index.chunks[chunk], words: `${id} ${questionId} ${index.questions[asked]}`.toLowerCase(),
     }));
     const models = [...new Set(this.rows.map((row) => row.model))].sort((a, b) => a.localeCompare(b));
@@ -114,7 +114,7 @@ class Explorer {
     const items = rows.map((row, place) => html(
       "a",
       { class: "item", href: this.address(row.id), title: row.id, "aria-current": row === this.current && "true", style: `top:${(first + place) * ROW_HEIGHT}px` },
-      html("div", {}, html("b", {}, row.model), html("span", {}, row.r == null ? "no SEP" : rText(row.r))),
+      html("div", {}, html("b", {}, row.model), html("span", {}, row.r != null ? rText(row.r) : row.hasSep ? "SEP, no R" : "no SEP")),
       html("span", {}, row.question),
       html(
         "span",

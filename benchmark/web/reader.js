@@ -92,17 +92,17 @@ function readingBody(readings, names, formulas, jump) {
   const whySkipped = [switches.pathOnly && "not on the path", differencesOnly && "with no difference"].filter(Boolean).join(" or ");
   const row = (content) => html("div", { class: "block" }, readings.map((_, side) => html("div", { class: "side", "data-side": side, "data-name": names[side] }, content(side))));
   const rows = [row((side) => [both && html("h3", {}, names[side]), html("div", { class: "node root", "data-node": ROOT, tabindex: -1 }, "The question")])];
-  const skipped = readings.map(() => 0);
+  const skipped = readings.map(() => []);
   const gap = (side) => {
-    const count = skipped[side];
-    skipped[side] = 0;
-    return count > 0 && html("div", { class: "skipped" }, `⋯ ${counted(count, "node")} ${whySkipped}`);
+    const spans = skipped[side].splice(0);
+    const count = spans.filter((span) => span.node != null).length;
+    return spans.length > 0 && html("div", { class: "skipped" }, `⋯ ${count ? counted(count, "node") : "text"} ${whySkipped}`);
   };
   for (const block of blocks) {
     const wanted = !differencesOnly || block.flat().some(differs);
     const shown = block.map((spans, side) => spans.flatMap((span) => {
       if (wanted && (!switches.pathOnly || span.onPath)) return [gap(side), nodeRow(span, readings[side], both, formulas, (node) => jump(side, node))];
-      skipped[side] += span.node == null ? 0 : 1;
+      skipped[side].push(span);
       return [];
     }));
     if (shown.some((own) => own.length)) rows.push(row((side) => shown[side]));
@@ -128,8 +128,11 @@ function readingBody(readings, names, formulas, jump) {
 function readingSummary(reading) {
   const nodes = reading.spans.filter((span) => span[0] != null).length;
   if (reading.noSep) return html("span", {}, html("b", {}, "No SEP"), `: ${reading.noSep}`);
-  const r = reading.r == null ? "SEP" : rText(reading.r);
-  return html("span", {}, html("b", {}, r), ` · ${reading.path.length} of ${counted(nodes, "node")} on the SEP`);
+  if (reading.r != null) return html("span", {}, html("b", {}, rText(reading.r)), ` · ${reading.path.length} of ${counted(nodes, "node")} on the SEP`);
+  // A light task marks little besides its path, so a count of its nodes would hide the redundancy.
+  const spans = placedSpans(reading);
+  const onPath = spans.reduce((sum, span) => sum + (span.onPath ? span.end - span.start : 0), 0);
+  return html("span", {}, html("b", {}, "No R"), ` · ${percent(onPath / spans.at(-1).end)} of the text on the SEP`);
 }
 
 function showTrace(reader, row, chunk, judge, onSwitch) {

@@ -119,3 +119,22 @@ def test_the_report_has_the_view_only_with_gold_and_says_when_its_figures_are_hi
     rate(store, "person", [3], **audit())
     store.add_failures([Failure(trace_id="t3", annotator="judge", stage="labels", reason="refused")])
     assert "Quote the Judges tab" in report()
+
+
+def test_a_light_task_shows_its_sep_and_how_much_text_is_off_it(store, opened):
+    trace, full = labelled("DIVF", by="full", path=(1, 2, 3), answers={3: "correct"})
+    marked = (Node(start=6, end=11), Node(start=18, end=23, answer="correct"))
+    light = full.replace(annotator="light", layers=("answers", "path"), nodes=marked, path=(0, 1))
+    store.add_traces([trace])
+    store.add_annotations([full, light])
+    page = opened("full", "light")
+    page.get_by_role("link", name="Traces").click()
+    expect(page.locator(".overview > span")).to_have_text(
+        ["No R · 50% of the text on the SEP", "R 0.25 · 3 of 4 nodes on the SEP"]
+    )
+    page.get_by_label("SEP only").check()
+    expect(page.locator("[data-side='0'] .skipped")).to_have_text(["⋯ text not on the path"] * 2)
+    page.get_by_label("Kind of trace").select_option("sep")
+    expect(page.locator(".item")).to_contain_text("SEP, no R")
+    page.get_by_label("Kind of trace").select_option("noSep")
+    expect(page.locator(".item")).to_have_count(0)
