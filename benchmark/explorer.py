@@ -181,7 +181,7 @@ class Explorer:
         self, trace: Trace, annotation: Annotation, figures: TraceFigures, differences: NodeDifferences | None
     ) -> dict[str, Any]:
         self._labels.update(node.label for node in annotation.nodes if node.label)
-        tier, unmatched = annotation.tier, differences.links if differences else ()
+        unmatched = differences.links if differences else ()
         return {
             "spans": list(self._spans(trace.reasoning, annotation)),
             "links": [[one.source, one.kind, one.target, int(one in unmatched)] for one in annotation.links],
@@ -190,9 +190,9 @@ class Explorer:
             "path": annotation.path if "path" in annotation.layers else None,
             "r": figures.r,
             "noSep": figures.no_sep_reason,
-            "verdict": figures.verdict,
+            "verdict": annotation.final_verdict and figures.verdict,
             "verdictReason": annotation.judging.verdict_reason if annotation.judging else None,
-            "tier": f"{tier.origin}, {tier.review}" if tier else None,
+            "condition": _condition(annotation),
         }
 
     def _spans(self, text: str, annotation: Annotation) -> Iterator[list[Any]]:
@@ -205,6 +205,13 @@ class Explorer:
                 own = text[node.start : node.end]
                 yield [index, non_space(own), self._parts(own), node.label, node.sublabel, node.answer]
                 done = node.end
+
+
+def _condition(annotation: Annotation) -> str | None:
+    """How people made the annotation, if that is recorded."""
+    if tier := annotation.tier:
+        return f"{tier.origin}, {tier.review}"
+    return annotation.audit.condition if annotation.audit else None
 
 
 def record_kind(summarised: bool, used_tools: bool) -> str:

@@ -139,7 +139,8 @@ function showTrace(reader, row, chunk, judge, onSwitch) {
   const trace = chunk.traces[row.place];
   const both = trace.gold && switches.gold;
   const readings = both ? [trace.judge, trace.gold] : [trace.judge];
-  const names = [judge.name, both && `${judge.gold}${trace.gold.tier ? ` (${trace.gold.tier})` : ""}`];
+  const raters = [judge.name, judge.gold];
+  const names = readings.map(({ condition }, side) => `${raters[side]}${condition ? ` (${condition})` : ""}`);
   const redraw = (name, value) => {
     const top = reader.scrollTop;
     switches[name] = value;
@@ -165,9 +166,9 @@ function showTrace(reader, row, chunk, judge, onSwitch) {
   const facts = [
     html("span", {}, row.id),
     html("span", { class: row.verdict }, VERDICTS[row.verdict], row.verdict === "undecided" && trace.judge.verdictReason && ` (${trace.judge.verdictReason})`),
-    both && trace.gold.verdict !== row.verdict && html("span", { class: trace.gold.verdict }, `${judge.gold} says ${trace.gold.verdict}`),
+    both && readings.every((reading) => reading.verdict) && trace.gold.verdict !== row.verdict && html("span", { class: trace.gold.verdict }, `${judge.gold} says ${trace.gold.verdict}`),
     both && row.differs != null && html("span", {}, `label or path differs on ${percent(row.differs)} of the text`),
-    row.trained && html("span", { class: "undecided" }, "the judge was trained on this question, so no agreement figure counts this trace"),
+    row.trained && html("span", { class: "undecided" }, "the judge was trained on this question, so it may look better here than it is"),
     html("span", {}, counted(row.tokens, "token")),
     row.cutOff && html("span", { class: "incorrect" }, "cut off"),
     trace.summarised && html("span", { class: "undecided" }, "summarised by its provider"),
@@ -191,7 +192,7 @@ function showTrace(reader, row, chunk, judge, onSwitch) {
         trace.gold && html("a", { href: "#agreement" }, "Overall agreement"),
       ]),
       html("div", { class: "overview" }, readings.map((reading, side) => [
-        html("b", {}, side ? judge.gold : judge.name), drawStrip(reading, (node) => jump(side, node)), readingSummary(reading),
+        html("b", { title: raters[side] }, raters[side]), drawStrip(reading, (node) => jump(side, node)), readingSummary(reading),
       ])),
       document.getElementById("label-key").content.cloneNode(true),
     ),

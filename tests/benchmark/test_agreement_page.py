@@ -21,9 +21,9 @@ def opened(cli, page, tmp_path):
     page.on("pageerror", lambda error: errors.append(str(error)))
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
 
-    def open_page(a, b):
+    def open_page(*arguments):
         out = tmp_path / "my #pages" / "page.html"
-        assert cli("agree", a, b, "--resamples", 0, "--html", out).code == 0
+        assert cli("agree", *arguments, "--resamples", 0, "--html", out).code == 0
         assert list(out.parent.iterdir()) == [out]
         page.goto(out.as_uri())
         return page
@@ -138,3 +138,26 @@ def test_a_light_task_shows_its_sep_and_how_much_text_is_off_it(store, opened):
     expect(page.locator(".item")).to_contain_text("SEP, no R")
     page.get_by_label("Kind of trace").select_option("noSep")
     expect(page.locator(".item")).to_have_count(0)
+
+
+def test_the_page_says_which_traces_its_figures_count(store, opened):
+    rate(store, "Ann", [0], **audit())
+    rate(store, "Ann", [1], **audit("assisted"))
+    rate(store, "judge", range(2), 0.3, **judging(seen=True))
+    page = opened("judge", "Ann", "--include-trained")
+    expect(page.locator("#view-agreement")).to_contain_text("The list is chosen from all 2 traces")
+    expect(page.locator("#view-agreement")).not_to_contain_text("0 resamples")
+    page.get_by_role("link", name="t1", exact=True).click()
+    expect(page.locator(".side > h3")).to_have_text(["Ann (assisted)", "judge"], use_inner_text=True)
+    expect(page.locator(".facts")).to_contain_text("trained on this question, so it may look better")
+
+
+def test_a_rater_who_gave_no_verdict_does_not_disagree_on_it(store, opened):
+    trace, asked = labelled("DIF", by="a", path=(2,), answers={2: "correct"})
+    unasked = labelled("VIF", by="b")[1].replace(layers=("boundaries", "labels"), final_verdict=None)
+    store.add_traces([trace])
+    store.add_annotations([asked, unasked])
+    page = opened("b", "a")
+    page.get_by_role("link", name="Traces").click()
+    expect(page.locator(".facts")).to_contain_text("✓ correct")
+    expect(page.locator(".facts")).not_to_contain_text("b says")
