@@ -11,6 +11,7 @@ from benchmark.comparison.view import ComparisonView
 from benchmark.explorer import Explorer
 from benchmark.judges import check_of
 from benchmark.observations import Observation
+from benchmark.page_file import output_path
 from benchmark.records import BoardSettings, ModelBoard
 from benchmark.report_folder import DEFAULT_FOLDER
 from benchmark.site import Site
@@ -47,7 +48,7 @@ def build_report(
     `compare` names two models, A and B, whose comparison becomes a tab.
     """
     name, heads = default_judge(corpus, judge), corpus.heads()
-    target = Path(out).expanduser().absolute() if out else corpus.folder / DEFAULT_FOLDER
+    target = output_path(out).absolute() if out else corpus.folder / DEFAULT_FOLDER
     judges = judge_leaderboard(corpus, gold)
     check = check_of(judge_leaderboard(corpus) if gold else judges, name)
     beside = (

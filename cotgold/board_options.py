@@ -16,11 +16,12 @@ def board_writer(
 ) -> Callable[[ModelBoard | JudgeBoard], None]:
     """Refuses a file name that gives no format, or a user's own page, before the long work starts."""
     from benchmark.formats import format_of, render
-    from benchmark.page_file import check_replaceable, is_page
+    from benchmark.page_file import check_replaceable, is_page, output_path
 
     if not out:
         return lambda _: None
-    chosen = format or format_of(Path(out))
-    if chosen == "html" and is_page(Path(out)):
-        check_replaceable(Path(out))
-    return lambda board: write_file(Path(out), render(board, chosen, full))
+    path = output_path(out)
+    chosen = format or format_of(path)
+    if chosen == "html" and is_page(path):
+        check_replaceable(path)
+    return lambda board: write_file(path, render(board, chosen, full))

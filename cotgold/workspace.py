@@ -287,7 +287,7 @@ class Workspace(CollectMethod, CompareMethod):
     ) -> Agreement | Panel:
         """Measure the agreement of two or more raters. With two, `a` is the reference."""
         from agreement.intervals import Resampling
-        from benchmark.page_file import check_replaceable
+        from benchmark.page_file import check_replaceable, output_path
 
         resampling = Resampling(resamples=resamples, seed=seed)
         if more and html:
@@ -297,14 +297,14 @@ class Workspace(CollectMethod, CompareMethod):
                 "--licensed-only applies only to the HTML page. Add --html FILE, or leave it out."
             )
         if html:
-            check_replaceable(Path(html))
+            check_replaceable(output_path(html))
         if more:
             return agreement.agree_many(
                 self._store, [a, b, *more], include_trained, resampling, self._progress, all_pairs
             )
         result = agreement.agree(self._store, a, b, include_trained, resampling, self._progress)
         if html:
-            write_file(Path(html), benchmark.render_agreement(self._store, result, licensed_only))
+            write_file(output_path(html), benchmark.render_agreement(self._store, result, licensed_only))
         return result
 
     def validate(

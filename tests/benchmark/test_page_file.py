@@ -48,3 +48,16 @@ def test_agree_protects_any_file_but_out_replaces_one_that_is_no_page(cli, tmp_p
     assert cli(*COMMANDS["agree"], out).code == 2 and out.read_text() == "earlier"
     assert cli(*COMMANDS["leaderboard"], out, "--format", "html").code == 0
     assert "</html>" in out.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_tilde_means_the_home_folder(cli, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    assert cli(*COMMANDS[name], "~/page.html").code == 0
+    out = tmp_path / "home" / "page.html"
+    assert "</html>" in out.read_text(encoding="utf-8")
+    out.write_text("mine")
+    assert cli(*COMMANDS[name], "~/page.html").code == 2 and out.read_text() == "mine"
+    assert cli(*COMMANDS[name], "~draft.html").code == 0 and (tmp_path / "~draft.html").is_file()
