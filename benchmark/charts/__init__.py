@@ -1,11 +1,8 @@
 """The analyses of CoTJudger (arXiv 2603.07078) as charts, each with its caption and its numbers."""
 
 import io
-import re
 import textwrap
-import warnings
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -13,9 +10,9 @@ import matplotlib
 from benchmark.analyses import Profiles
 from benchmark.charts import by_model, pareto, pooled
 from benchmark.charts.canvas import WIDTH, ChartData, Drawing, style, text_width
+from benchmark.charts.glyphs import MissingGlyphs
 from benchmark.observations import Observation
 from benchmark.records import ModelBoard
-from schemas.errors import log
 from schemas.wording import printable
 
 _CHARTS = (
@@ -29,7 +26,6 @@ _CHARTS = (
     ("degree-by-difficulty", "Average degree by difficulty and model group", pooled.degree),
     ("transitions", "Transitions between answers", by_model.transitions),
 )
-_NO_GLYPH = r"Glyph (\d+) .*missing from font"
 _FOOTNOTE, _FOOTNOTE_LINE = 6.5, 0.11
 """The size in points, and a line's height in inches."""
 _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -55,29 +51,16 @@ def draw_charts(
     names: Collection[str] = (),
 ) -> Iterator[Chart]:
     """The charts of these names, or all."""
-    material, missing = ChartData(board, observations, profiles), set[str]()
+    material, missing = ChartData(board, observations, profiles), MissingGlyphs()
     for name, title, draw in (chart for chart in _CHARTS if not names or chart[0] in names):
-        with matplotlib.rc_context(style()), warnings.catch_warnings(record=True) as caught:
-            warnings.filterwarnings("always", _NO_GLYPH)
+        with matplotlib.rc_context(style()), missing.collecting():
             drawing = draw(material)
             images = {} if isinstance(drawing, str) else _save(drawing, board, formats)
-        for warning in caught:
-            if glyph := re.match(_NO_GLYPH, str(warning.message)):
-                missing.add(chr(int(glyph[1])))
-            else:
-                warnings.warn(warning.message, stacklevel=1)
         if isinstance(drawing, str):
             yield Chart(name, title, drawing, images, [])
         else:
             yield Chart(name, title, drawing.caption, images, drawing.rows, drawing.footnote)
-    # An SVG contains text, which the reader's own fonts show. A PDF contains the glyphs.
-    if missing and "pdf" in formats:
-        log.warning(
-            "The PDF charts show boxes for characters such as %s, because no installed font has them. "
-            "Use the SVG charts, or install Noto Sans CJK, delete %s and write the report again.",
-            "".join(sorted(missing)[:5]),
-            Path(matplotlib.get_cachedir()) / "fontlist-*.json",
-        )
+    missing.warn(formats)
 
 
 def _save(drawing: Drawing, board: ModelBoard, formats: Sequence[str]) -> dict[str, bytes]:

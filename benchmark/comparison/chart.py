@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from benchmark.charts.canvas import BLUE, FAINT, GREY, INK, ORANGE, SMALL, short_names, style
+from benchmark.charts.glyphs import MissingGlyphs
 from benchmark.comparison.records import ModelComparison, PairedFigure
 from benchmark.comparison.tables import TITLES, waste_parts, waste_title
 from benchmark.wording import MARK
@@ -34,7 +35,8 @@ def draw_comparison(result: ModelComparison, format: str) -> bytes:
     panels = _panels(result)
     heights = [_ROW * (len(panel.rows) + 0.4) for panel in panels]
     whole = _TOP + sum(heights) + _AXIS * len(panels) + _BOTTOM
-    with matplotlib.rc_context(style()):
+    missing = MissingGlyphs()
+    with matplotlib.rc_context(style()), missing.collecting():
         figure, top = Figure(figsize=(_WIDTH, whole)), whole - _TOP
         for panel, height in zip(panels, heights, strict=True):
             box = _LEFT / _WIDTH, (top - height) / whole, 1 - (_LEFT + _RIGHT) / _WIDTH, height / whole
@@ -50,6 +52,7 @@ def draw_comparison(result: ModelComparison, format: str) -> bytes:
         figure.text(0.99, 0.03 / whole, source, ha="right", va="bottom", fontsize=6, color=GREY)
         file = io.BytesIO()
         figure.savefig(file, format=format, metadata=_UNDATED[format], dpi=300)
+    missing.warn([format])
     return file.getvalue()
 
 

@@ -10,6 +10,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from benchmark.analyses import Profiles
 from benchmark.charts import by_model, canvas, draw_charts, pareto
 from benchmark.charts.canvas import ChartData, short_names
+from benchmark.comparison.chart import draw_comparison
+from benchmark.comparison.compare import compare_models
 from tests.benchmark.builders import board_of, judged
 from tests.support import labelled
 
@@ -37,6 +39,18 @@ def test_a_name_that_no_font_has_gives_a_warning(caplog, form, warned):
     with caplog.at_level(logging.WARNING):
         list(draw_charts(board_of([judged("m\U00013000", 1, 0.5)]), [], Profiles(), [form], ["r-by-model"]))
     assert ("boxes for characters such as \U00013000" in caplog.text) == warned
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(("form", "warned"), [("png", True), ("svg", False)])
+def test_the_chart_of_two_models_gives_the_same_warning(store, caplog, form, warned):
+    names = ("m", "m\U00013000")
+    traces, annotations = zip(*(judged(name, 1, 0.5) for name in names), strict=True)
+    store.add_traces(traces)
+    store.add_annotations(annotations)
+    with caplog.at_level(logging.WARNING):
+        draw_comparison(compare_models(store, *names, annotations[0].annotator), form)
+    assert ("PNG charts show boxes for characters such as \U00013000" in caplog.text) == warned
 
 
 def test_the_accuracy_axis_covers_the_bounds_and_their_intervals():
