@@ -41,7 +41,7 @@ GROUPS: dict[str, Callable[[Trace], bool]] = {
     "general": lambda trace: trace.domain == "general",
     "programming": lambda trace: trace.domain == "programming",
     "programming, humaneval only": lambda trace: open_set().traces[trace.id].source == "humaneval",
-    "science": lambda trace: trace.domain == "pcb",
+    "physics, chemistry, biology": lambda trace: trace.domain == "pcb",
     "reasoned in Chinese": lambda trace: 10 * len(_CHINESE.findall(trace.reasoning)) > len(trace.reasoning),
     "up to 1,000 characters": lambda trace: len(trace.reasoning) <= 1_000,
     "1,000 to 10,000 characters": lambda trace: 1_000 < len(trace.reasoning) <= 10_000,

@@ -56,7 +56,7 @@ _TITLES = {
     "path_kappa": "Path kappa",
     "boundary_f1": "Boundary F1",
     "link_f1": "Link F1",
-    "answer_f1": "Answer F1",
+    "answer_f1": "Answer node F1",
     "r_mean_error": "R, mean error",
     "r_bias": "R bias",
     "r_concordance": "R concordance",
