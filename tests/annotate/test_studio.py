@@ -92,4 +92,4 @@ def test_a_failed_installation_says_why(tmp_path, monkeypatch):
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "empty"))
     with pytest.raises(ServiceError, match=r"(?s)could not be installed.*install\.log") as failed:
         install.install(lambda message: None)
-    assert "label-studio" in Path(str(failed.value).split("log is ")[1].split(". ")[0]).read_text()
+    assert "label-studio" in Path(str(failed.value).split("log is in ")[1].split(". ")[0]).read_text()
