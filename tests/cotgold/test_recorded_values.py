@@ -63,7 +63,7 @@ def same(place, before, now):
 @pytest.mark.parametrize("workspace", WORKSPACES)
 def test_commands_give_the_recorded_values(inputs, workspace):
     now = play(inputs, workspace)
-    exempt = re.compile("|".join(NOT_PROMISED + CORRECTED[inputs.name]))
+    exempt = re.compile("|".join(NOT_PROMISED + CORRECTED.get(inputs.name, [])))
     changed = {}
     for command, before in recorded(inputs, workspace).items():
         assert keys(before) - keys(now[command]) == set(), command

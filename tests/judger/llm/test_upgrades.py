@@ -1,4 +1,4 @@
-"""What version 0.1.0 paid for is not paid for again. The key and the fingerprint here are that version's."""
+"""What an earlier release paid for is not paid for again. The key and the fingerprint here are 0.1.0's."""
 
 import json
 import shutil
@@ -22,11 +22,13 @@ from schemas.trace import Trace
 from tests.judger.llm.cases import SPEC, shirts
 from tests.support import read_lines
 
+FIXTURES = Path(__file__).parent / "fixtures"
+
 
 @pytest.fixture
 def begun(tmp_path):
     """0.1.0's workspace after three batch rounds on six examples, and the requests that it wrote next."""
-    shutil.unpack_archive(Path(__file__).parent / "fixtures" / "batch-0.1.0.zip", tmp_path)
+    shutil.unpack_archive(FIXTURES / "batch-0.1.0.zip", tmp_path)
     return read_lines(tmp_path / "pending.jsonl")
 
 
@@ -35,6 +37,13 @@ def test_a_batch_run_goes_on_with_the_same_requests(cli, tmp_path, begun, name):
     result = cli(*SPEC, *name, "--batch-out", tmp_path / "requests.jsonl")
     assert (result.code, "keeps using the prompts of cotgold 0.1.0" in result.err) == (0, True)
     assert read_lines(tmp_path / "requests.jsonl") == begun
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("batch-*.zip")), ids=lambda path: path.stem)
+def test_each_releases_run_needs_only_the_requests_that_were_pending(cli, tmp_path, fixture):
+    shutil.unpack_archive(fixture, tmp_path)
+    assert cli(*SPEC, "--batch-out", tmp_path / "requests.jsonl").code == 0
+    assert read_lines(tmp_path / "requests.jsonl") == read_lines(tmp_path / "pending.jsonl") != []
 
 
 def test_repeats_do_not_repeat_the_notice(cli, begun):
