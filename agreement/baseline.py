@@ -86,6 +86,7 @@ def validate_run(
             "This gold has labels, but not what the chosen figure needs. Add --primary label_kappa to "
             "check only the labels."
         )
+    shown = (row.difference if baseline else row.judge for row in figures.values())
     return Validation(
         outcome=overall(checks),
         better=any(check.better for check in checks),
@@ -99,7 +100,7 @@ def validate_run(
         figures=figures,
         improved=tuple(improved),
         worsened=tuple(worsened),
-        **evidence(Chosen(tallies[0], tallies[0], left_out), resampling, notes),
+        **evidence(Chosen(tallies[0], tallies[0], left_out), resampling, notes, shown),
     )
 
 

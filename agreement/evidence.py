@@ -1,12 +1,14 @@
 """Counts the traces that a result is based on, and writes the warnings about them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from agreement.intervals import Resampling
-from agreement.selection import Chosen
+from agreement.selection import UNRESOLVED, Chosen
 from agreement.standing import Basis
 from agreement.weighting import has_weights
+from schemas.estimate import MIN_FAMILIES, Estimate
+from schemas.wording import counted
 
 ROUGH_FAMILIES = 30
 BASIS_TITLES: dict[Basis, str] = {
@@ -31,17 +33,35 @@ _BASIS_NOTES: dict[Basis, str] = {
 }
 
 
-def evidence(chosen: Chosen, resampling: Resampling, notes: Sequence[str] = ()) -> dict[str, Any]:
-    """The fields of an `Evidence` record."""
+def dispute_notes(disputed: int, own_audit: bool = True) -> list[str]:
+    """The warning for gold that lacks this many traces because of open disputes."""
+    if not disputed:
+        return []
+    remedy = " `cotgold annotate status` says how to get them adjudicated." if own_audit else ""
+    return [
+        f"The gold lacks {counted(disputed, 'trace')} {UNRESOLVED}. Leaving out disputed traces makes the "
+        f"gold easier, so agreement with it may be too high.{remedy}"
+    ]
+
+
+def evidence(
+    chosen: Chosen,
+    resampling: Resampling,
+    notes: Sequence[str] = (),
+    estimates: Iterable[Estimate | None] | None = None,
+) -> dict[str, Any]:
+    """The fields of an `Evidence` record. `estimates` are its figures, which may have no intervals."""
     tallies = chosen.tallies
     families = len({tally.family for tally in tallies})
     own = [_BASIS_NOTES[chosen.basis]] if chosen.basis in _BASIS_NOTES else []
     if not tallies:
         own.append("No trace can be used for the main figures.")
     elif families < ROUGH_FAMILIES:
-        own.append(
-            f"There are fewer than {ROUGH_FAMILIES} question families, so the intervals are only approximate."
+        intervals = families >= MIN_FAMILIES and (
+            estimates is None or any(e and e.low is not None for e in estimates)
         )
+        effect = "the intervals are only approximate" if intervals else "these figures are uncertain"
+        own.append(f"There are fewer than {ROUGH_FAMILIES} question families, so {effect}.")
     if any(tally.standing.choice == "listed" for tally in tallies):
         own.append(
             "These traces were listed by name, not drawn at random, so the figures may not apply to other "
@@ -58,6 +78,6 @@ def evidence(chosen: Chosen, resampling: Resampling, notes: Sequence[str] = ()) 
         "questions": len({tally.question_id for tally in tallies}),
         "families": families,
         "left_out": dict(chosen.left_out.most_common()),
-        "notes": (*notes, *own),
+        "notes": (*dispute_notes(chosen.left_out[UNRESOLVED]), *notes, *own),
         "resampling": resampling,
     }

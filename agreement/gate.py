@@ -119,7 +119,8 @@ def against_baseline(change: Estimate, scope: Scope, terms: GateSettings) -> Gat
                 "undecided", f"{same} There are too few questions to rely on that.", _to_reach_minimum(scope)
             )
         unseen = 1 - 0.05 ** (1 / scope.families)
-        return check("pass", f"{same} The two could still differ on up to {unseen:.0%} of other questions.")
+        missed = f"This sample can miss a difference that affects less than {unseen:.0%} of all questions."
+        return check("pass", f"{same} {missed}")
     if low > 0:
         return check("pass", f"Better than the baseline. {moved}.").replace(better=True)
     if low > -margin:

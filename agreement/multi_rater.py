@@ -9,14 +9,14 @@ import numpy as np
 from agreement.alignment import pieces
 from agreement.coefficients import panel_ac1, panel_agreement, panel_alpha, unit_row
 from agreement.counts import NOTHING, OFF_PATH, ON_PATH, Cells, Tally, tally_of
-from agreement.evidence import evidence
+from agreement.evidence import dispute_notes, evidence
 from agreement.intervals import DEFAULT_RESAMPLING, Measure, Resampling, estimate_all
 from agreement.raters import open_raters, shared_ids, side_by_side
 from agreement.records import Panel, PanelFigures
-from agreement.selection import for_headline, reason_to_leave_out
+from agreement.selection import UNRESOLVED, for_headline, reason_to_leave_out
 from agreement.two_raters import PairScorer
 from agreement.weighting import Sample
-from schemas.annotation import Annotation
+from schemas.annotation import GOLD, Annotation
 from schemas.corpus import Corpus
 from schemas.errors import InputError
 from schemas.protocols import Progress, no_progress
@@ -46,16 +46,19 @@ def agree_many(
         else:
             tallies.append(panel_tally(trace, annotations, scorer.families[trace.question_id]))
     chosen = for_headline(tallies, left_out)
-    pairs, notes = list(combinations(raters, 2)), []
+    pairs = list(combinations(raters, 2))
+    notes = dispute_notes(sum(rater.missing(labelled)[UNRESOLVED] for rater in raters if rater.name == GOLD))
     if len(raters) > ALL_PAIRS_UP_TO and not all_pairs:
         notes.append(f"Only the pairs with {names[0]} are listed. --all-pairs lists all {len(pairs):,}.")
         pairs = pairs[: len(raters) - 1]
+    labels, path = (panel_figures(chosen.tallies, part, resampling) for part in ("labels", "path"))
+    shown = (estimate for own in (labels, path) for estimate in (own.alpha, own.ac1, own.agreement))
     return Panel(
         raters=tuple(names),
-        labels=panel_figures(chosen.tallies, "labels", resampling),
-        path=panel_figures(chosen.tallies, "path", resampling),
+        labels=labels,
+        path=path,
         pairs=tuple(scorer.agree(pair) for pair in pairs if pair[0].ids & pair[1].ids),
-        **evidence(chosen, resampling, notes),
+        **evidence(chosen, resampling, notes, shown),
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal
 
+from pydantic import Field
+
 from agreement.intervals import Resampling
 from agreement.standing import Basis
 from schemas.estimate import Estimate
@@ -164,6 +166,8 @@ class Agreement(Summarised, Evidence):
     core: Contrast | None = None
     """On traces that two people labelled blind: judge against people (first) minus people (second)."""
     worst: tuple[TraceScore, ...]
+    weighted: bool = Field(default=False, exclude=True)
+    """Whether the main figures use the audit's sampling weights. It only changes how they are described."""
 
     _shown: ClassVar = ("a", "b", "basis", "traces", "label_kappa", "path_kappa")
 

@@ -14,6 +14,7 @@ from agreement.weighting import Sample, Table
 _SHARE = (0.0, 1.0)
 _COEFFICIENT = (-1.0, 1.0)
 
+_NO_PATH = "the reference rater has no path to compare, or one of the raters was not asked for a path"
 _ABSENT = {
     "labels": "no trace has labels from both raters",
     "aligned": "the raters have no labelled node with the same boundaries",
@@ -25,13 +26,13 @@ _ABSENT = {
     "edges": "there are no derived edges to compare",
     "answers": "there are no answer nodes to compare",
     "verdict": "there are no final verdicts to compare",
-    "path": "the first rater has no path to compare",
-    "path_match": "the first rater has no path to compare",
+    "path": _NO_PATH,
+    "path_match": _NO_PATH,
     "has_sep": "there are no SEPs to compare",
     "r": "no trace has an SEP and nodes from both raters",
     "r_text": "no trace has an SEP from both raters",
 }
-_ONE_CATEGORY = "the first rater used one category only, so agreement cannot be separated from chance"
+_ONE_CATEGORY = "the reference rater used one category only, so agreement cannot be separated from chance"
 
 
 class FigureDefinition(NamedTuple):
@@ -56,7 +57,7 @@ def _f1(table: Table) -> Measure:
 
 def _concordance(table: Table) -> Measure:
     moments = table.columns("n", "x", "y", "xx", "yy", "xy")
-    return Measure(moments, coefficients.concordance, "the first rater's R does not vary", _COEFFICIENT)
+    return Measure(moments, coefficients.concordance, "the reference rater's R does not vary", _COEFFICIENT)
 
 
 _kappa = _crossed(coefficients.cohen_kappa, _COEFFICIENT)

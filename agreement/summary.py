@@ -32,7 +32,7 @@ from agreement.records import (
 )
 from agreement.selection import Chosen
 from agreement.statistics import FIGURES, measure, reported
-from agreement.weighting import Sample, family_names
+from agreement.weighting import Sample, family_names, has_weights
 from schemas.taxonomy import Label, Sublabel
 
 WORST_TRACES = 10
@@ -85,7 +85,8 @@ def summarise(
         by_condition=_groups(comparable, _condition, resampling),
         anchoring=anchoring(comparable, resampling),
         worst=_worst(comparable),
-        **evidence(chosen, resampling, notes),
+        weighted=has_weights(tallies),
+        **evidence(chosen, resampling, notes, (getattr(figures, name) for name in FIGURES)),
     )
 
 
@@ -212,8 +213,8 @@ def _retrieval(matches: _Matches, resampling: Resampling) -> tuple[Retrieval, ..
     for name, (table, _) in matches.items():
         hits, wanted, found = table.T
         for figure, total, absent in (
-            ("precision", found, "the second rater never used it"),
-            ("recall", wanted, "the first rater never used it"),
+            ("precision", found, "the other rater never used it"),
+            ("recall", wanted, "the reference rater never used it"),
             ("f1", (wanted + found) / 2, "neither rater used it"),
         ):
             measures[name, figure] = Measure(np.column_stack([hits, total]), ratio, absent, (0, 1))

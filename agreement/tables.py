@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agreement.evidence import BASIS_TITLES
+from agreement.intervals import NO_SPREAD
 from agreement.records import Agreement, Contrast, Evidence, Panel, Retrieval, Scope, Subgroup, Validation
 from agreement.statistics import FIGURES
 from schemas.estimate import Estimate
@@ -117,9 +118,10 @@ def agreement_tables(result: Agreement, details: bool) -> list[TextTable]:
             "made the pre-labels."
         )
     if result.core:
-        tables.append(_contrast("Double-blind core: judge minus people", result.core))
+        tables.append(_contrast("Human ceiling: judge minus people", result.core))
         tables[-1].caption = (
-            "Two people labelled these traces blind. A negative difference means that the judge agrees "
+            "Two people labelled these traces blind: the double-blind core, and any other blind trace that "
+            "the audit's --overlap gave to two people. A negative difference means that the judge agrees "
             "with people less than they agree with each other."
         )
     if details:
@@ -202,11 +204,27 @@ def _figures(result: Agreement, names: Sequence[str]) -> TextTable:
         )
     name = "label_kappa" if result.figures.scopes["label_kappa"].traces else "path_kappa"
     equal, by_text = (figures.scopes[name].effective_families for figures in (result.figures, result.pooled))
+    weighting = (
+        "uses the audit's sampling weights, so a trace that was less likely to be drawn counts more"
+        if result.weighted
+        else "gives each question the same weight"
+    )
     table.caption = (
-        f"Value gives each question the same weight (effective sample size: {equal:,.0f} families). Pooled "
-        f"gives each character or item the same weight ({by_text:,.0f} families). Lengths are in characters."
+        f"Value {weighting} ({_effective(equal)}). Pooled gives each character or item the same weight "
+        f"({_effective(by_text)}). Lengths are in characters."
     )
     return table
+
+
+def _effective(families: float) -> str:
+    return f"effective sample size: {counted(round(families), 'family', 'families')}"
+
+
+def _as_difference(estimate: Estimate, noun: str) -> Estimate:
+    """The estimate, with a reason that cannot be read as one about the two values that it compares."""
+    if estimate.reason != NO_SPREAD:
+        return estimate
+    return estimate.replace(reason=NO_SPREAD.replace("value", noun))
 
 
 def _groups(title: str, groups: Sequence[Subgroup]) -> TextTable:
@@ -223,7 +241,8 @@ def _contrast(title: str, contrast: Contrast) -> TextTable:
     table = TextTable(title, ["", *(side.name for side in sides), "Difference"])
     for name in ("label_kappa", "path_kappa"):
         values = (table.value(getattr(side, name)) for side in sides)
-        table.rows.append([FIGURES[name].title, *values, table.both(getattr(contrast, name), signed=True)])
+        difference = _as_difference(getattr(contrast, name), "difference")
+        table.rows.append([FIGURES[name].title, *values, table.both(difference, signed=True)])
     scopes = [_scope(max(side.scopes.values(), key=lambda scope: scope.traces)) for side in sides]
     table.rows.append(["Traces (lengths)", *(f"{traces} ({lengths})" for traces, lengths in scopes), ""])
     return table
@@ -242,7 +261,8 @@ def _differences(result: Validation) -> TextTable:
     for name, row in result.figures.items():
         if row.baseline and row.difference and row.scope.traces:
             values = (table.value(e, "bias" in name) for e in (row.judge, row.baseline))
-            change = table.value(row.difference, signed=True), table.interval(row.difference, signed=True)
+            moved = _as_difference(row.difference, "change from the baseline")
+            change = table.value(moved, signed=True), table.interval(moved, signed=True)
             table.rows.append([FIGURES[name].title, *values, *change, f"{row.scope.traces:,}"])
     table.caption = (
         f"Agreement with {_reference(result)}, on traces of "

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple, Protocol
 
 from agreement.baseline import GoldSample, Run, repeatability, usable_gold, validate_run
+from agreement.evidence import dispute_notes
 from agreement.gate import GateSettings
 from agreement.intervals import DEFAULT_RESAMPLING, Resampling
 from agreement.records import Repeatability, Validation
@@ -244,7 +245,9 @@ def _read_gold(
     if not dry_run:
         remember_families(corpus, families)
         remember_splits(corpus, splits)
-    notes = _store_traces(corpus, gold.source, [trace for trace, _ in kept], dry_run)
+    notes = _store_traces(
+        corpus, gold.source, [trace for trace, _ in kept], dry_run, {t.id for t, _ in pairs}
+    )
     return GoldSample(gold.source, split, kept, families, left_out, (*gold.notes, *notes))
 
 
@@ -262,9 +265,13 @@ def _from_workspace(corpus: WritableCorpus, name: str) -> tuple[list[Pair], Coun
         raise InputError(
             f"The workspace has no {'gold' if name == GOLD else f'valid annotation by {name}'}. "
             f"To begin, {_OPEN_SET} Or label traces with `cotgold annotate`, or give --gold a release or a "
-            f"rater's name ({raters})."
+            f"rater's name ({raters}).{_disputes(left_out)}"
         )
     return list(corpus.with_traces(annotations)), left_out
+
+
+def _disputes(left_out: Counter[str]) -> str:
+    return "".join(f"\n{note}" for note in dispute_notes(left_out[UNRESOLVED]))
 
 
 def _from_release(
@@ -282,7 +289,7 @@ def _from_release(
 
 
 def _store_traces(
-    corpus: WritableCorpus, source: str, traces: Sequence[Trace], dry_run: bool
+    corpus: WritableCorpus, source: str, traces: Sequence[Trace], dry_run: bool, public: Collection[str]
 ) -> tuple[str, ...]:
     """A judge's work is stored with its traces, so that the next validation reuses it."""
     held = {trace.id: trace for trace in corpus.traces(trace.id for trace in traces)}
@@ -295,16 +302,18 @@ def _store_traces(
     new = [trace for trace in traces if trace.id not in held]
     if not dry_run:
         corpus.add_traces(new)
-    return added_notes(corpus, source, [trace.id for trace in new], dry_run)
+    return added_notes(corpus, source, [trace.id for trace in new], public, dry_run)
 
 
-def added_notes(corpus: Corpus, source: str, new: Collection[str], dry_run: bool = False) -> tuple[str, ...]:
-    """A note that the traces `new` came from `source`, with a warning if the workspace has others."""
+def added_notes(
+    corpus: Corpus, source: str, new: Collection[str], public: Collection[str], dry_run: bool = False
+) -> tuple[str, ...]:
+    """A note that the traces `new` came from `source`, with a warning if any trace is not in `public`."""
     if not new:
         return ()
     verb = "Without --dry-run, this adds" if dry_run else "Added"
-    said, ids = f"{verb} {counted(len(new), 'trace')} of {source} to the workspace.", set(new)
-    if all(head.id in ids for head in corpus.heads()):
+    said = f"{verb} {counted(len(new), 'trace')} of {source} to the workspace."
+    if all(head.id in public for head in corpus.heads()):
         return (said,)
     return (
         f"{said} They then count in its leaderboards, audits and releases, like your own traces. To keep "
@@ -352,7 +361,7 @@ def _usable(sample: GoldSample, assisted: bool) -> GoldSample:
         if not sample.pairs:
             raise InputError(
                 f"All the usable gold of the {sample.split} split ({counted(shown, 'trace')}) was made from "
-                f"pre-labels. Have some traces labelled blind. {remedy}"
+                f"pre-labels. Have some traces labelled blind. {remedy}{_disputes(sample.left_out)}"
             )
         sample = replace(
             sample, notes=(*sample.notes, f"Gold that was made from pre-labels is left out. {remedy}")

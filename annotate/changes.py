@@ -45,8 +45,14 @@ def measure_change(before: Annotation, after: Annotation, text: str) -> Prelabel
         path=Count(changed=sum(on_path) - 2 * shared, of=sum(on_path) - shared),
         boundaries=Count(changed=len(cuts[0] ^ cuts[1]), of=len(cuts[0] | cuts[1])),
         links=Count(changed=len(unmatched), of=len(one.links) + len(other.links)),
-        untouched=_marks(one) == _marks(other),
+        untouched=same_marks(one, other),
     )
+
+
+def same_marks(first: Annotation, second: Annotation) -> bool:
+    """Whether they are identical in the layers that both have."""
+    one, other = in_shared_layers([first, second])
+    return _marks(one) == _marks(other)
 
 
 def _marks(annotation: Annotation) -> object:

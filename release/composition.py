@@ -1,4 +1,4 @@
-"""What a release is made of, for its card: its labels, its writing systems and each model's sampling."""
+"""What a release is made of, for its card: labels, writing systems, sampling and unchanged pre-labels."""
 
 import json
 from collections import Counter, defaultdict
@@ -9,9 +9,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from annotate.changes import same_marks
 from release.columns import FAILURE_COLUMNS, LABEL_COLUMNS
+from release.corpus import ReleaseCorpus
 from release.manifest import TRACE_SUBSETS
 from release.reading import Release
+from schemas.annotation import Annotation
+from schemas.provenance import Audit
 from schemas.trace import COLLECTED_WITH
 
 _SCRIPTS = {
@@ -35,6 +39,10 @@ class Composition:
     """Traces whose reasoning has at least one character of each writing system."""
     sampling: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """Each model's traces, by their sampling settings in words."""
+    unchanged: int = 0
+    """Assisted gold that is identical to the judge's labels that people were shown."""
+    uncompared: int = 0
+    """Assisted gold for which the release lacks those labels."""
 
 
 def count_composition(release: Release) -> Composition:
@@ -49,7 +57,27 @@ def count_composition(release: Release) -> Composition:
     for subset in ("gold", "silver"):
         for table in _tables(release, subset, "annotator", "layers", "nodes"):
             _count_labels(composition, table)
+    if "gold" in release.manifest.subsets:
+        _count_unchanged(composition, ReleaseCorpus(release))
     return composition
+
+
+def _count_unchanged(composition: Composition, corpus: ReleaseCorpus) -> None:
+    assisted = {a.trace_id: a for a in corpus.gold().annotations if a.tier and a.tier.origin == "assisted"}
+    same: dict[str, bool] = {}
+    for rater in (rater for rater in corpus.raters() if rater.kind != "human"):
+        for judged in corpus.annotations(rater.name, assisted):
+            gold = assisted[judged.trace_id]
+            if gold.audit and _was_shown(judged, gold.audit):
+                same[gold.trace_id] = same.get(gold.trace_id) or same_marks(judged, gold)
+    composition.unchanged, composition.uncompared = sum(same.values()), len(assisted) - len(same)
+
+
+def _was_shown(judged: Annotation, audit: Audit) -> bool:
+    """The fingerprint decides where there is one, because a name can pass to a newer judge."""
+    if audit.seed_fingerprint and judged.judging:
+        return judged.judging.judge.fingerprint == audit.seed_fingerprint
+    return judged.annotator == audit.seeded_by
 
 
 def _tables(release: Release, subset: str, *columns: str) -> Iterator[pa.Table]:

@@ -15,7 +15,7 @@ from release.corpus import ReleaseCorpus
 from release.reading import Release
 from schemas.protocols import Progress, no_progress
 
-FIGURES_VERSION = 5
+FIGURES_VERSION = 6
 """Raise it when the same rows give other figures or another card. Older releases are then not faulty."""
 MODELS_FILE = "figures/models.json"
 

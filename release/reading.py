@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
+from agreement.evidence import dispute_notes
 from release.checksums import CHECKSUMS, file_digest, read_checksums
 from release.manifest import FAILURES, FORMAT, MANIFEST, LabelSubset, Manifest, table_name
 from release.rows import DERIVED, ReleasedFailure, ReleasedLabel, Row, read_failure_row, read_label_row
@@ -27,8 +28,6 @@ _Read = TypeVar("_Read")
 class Release:
     """`fetch` gives the local path of one of the release's files."""
 
-    notes: tuple[str, ...] = ()
-
     def __init__(self, source: str, fetch: Callable[[str], Path]) -> None:
         self.source = source
         self._fetch = fetch
@@ -42,6 +41,12 @@ class Release:
         self.digest = file_digest(sums)
         """Changes if any byte of the release does."""
         self.file(MANIFEST)
+
+    @property
+    def notes(self) -> list[str]:
+        """What someone who scores a judge on this release's gold must know."""
+        disputed = self.manifest.left_out.get("unresolved", 0) if "gold" in self.manifest.subsets else 0
+        return dispute_notes(disputed, own_audit=False)
 
     def fault_of(self, name: str) -> str | None:
         """What is wrong with one of the files, if anything."""

@@ -6,6 +6,7 @@ from typing import ClassVar
 from agreement.selection import is_adjudication
 from annotate.adjudication import common_ground, describe, describe_remarks, flags_raised
 from annotate.audit.delivery import Destination, open_destination
+from annotate.audit.next_steps import adjudicate_command, lacks_adjudicator
 from annotate.audit.people import check_people
 from annotate.audit.projects import Queue
 from annotate.audit.provenance import update_terms
@@ -48,6 +49,7 @@ def adjudicate(
     with open_state(corpus) as state:
         name = adjudicator or state.memory.get("adjudicator") or SOLO
         check_people(state, [name], "--adjudicator")
+        by_default = not adjudicator and lacks_adjudicator(state)
         reviews: list[str] = []
         wanted, own = set(), 0
         with open_destination(state, destination or Destination()) as delivery:
@@ -70,6 +72,12 @@ def adjudicate(
             state.commit()
             state.memory.put("adjudicator", name)
             queues = delivery.send(progress, rulings_only=True)
+        if by_default and wanted:
+            log.warning(
+                "No adjudicator was named, so the disputes went to you, as %s. `%s` gives them to someone "
+                "else.",
+                *(SOLO, adjudicate_command(state, "--adjudicator", "NAME")),
+            )
         if own:
             log.warning(
                 "%s labelled %d of the disputed traces, and so would decide on their own work. To avoid "

@@ -8,6 +8,7 @@ from agreement.selection import is_adjudication
 from annotate.audit.state import STUDIO, AuditState
 from annotate.differences import content_digest
 from annotate.gold import people_by_trace
+from annotate.settings import SOLO
 from annotate.tasks import Task
 from schemas.corpus import GoldSet
 from schemas.record import Record
@@ -42,7 +43,16 @@ def push_command(state: AuditState, *flags: str) -> str:
     return shlex.join(["cotgold", "annotate", "push", *flags, *destination_flags(state)])
 
 
+def lacks_adjudicator(state: AuditState) -> bool:
+    """Whether this is a team's audit in which nobody has been chosen to decide disputes."""
+    team = state.terms is not None and state.terms.annotators != (SOLO,)
+    named = state.memory.get("adjudicator") not in (None, SOLO)
+    return team and not named and all(task.purpose != "adjudication" for task in state.tasks.values())
+
+
 def adjudicate_command(state: AuditState, *flags: str) -> str:
+    if not flags and lacks_adjudicator(state):
+        flags = ("--adjudicator", "NAME")
     return shlex.join(["cotgold", "annotate", "adjudicate", *flags, *destination_flags(state, rulings=True)])
 
 
@@ -63,6 +73,8 @@ def next_steps(state: AuditState, gold: GoldSet) -> list[Step]:
         why = f" The adjudicator skipped {skipped:,}: add --adjudicator NAME to ask someone else." * bool(
             skipped
         )
+        if lacks_adjudicator(state):
+            why = f" Name the person who decides, or {SOLO} for yourself:"
         reason = f"People differ on {counted(unasked, 'trace')}, which no adjudicator has received yet.{why}"
         steps.append(Step(reason=reason, command=adjudicate_command(state)))
     elif len(deciding) < len(rulings):

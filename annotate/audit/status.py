@@ -15,6 +15,8 @@ from schemas.record import Record
 from schemas.result import Summarised
 
 _PAGE = 200
+# A judge gets some short traces right, so a few untouched tasks are normal.
+_UNTOUCHED_TASKS, _UNTOUCHED_SHARE = 3, 0.8
 
 
 class TaskStatus(Record):
@@ -48,6 +50,22 @@ class AuditStatus(Summarised, Record):
 
     _shown: ClassVar = ("annotators", "unresolved", "flags")
     _table: ClassVar = "annotators"
+
+    @property
+    def warnings(self) -> list[str]:
+        """One sentence for each annotator who seems to submit pre-labels unchecked, and what that does."""
+        found = [
+            f"{row.name} submitted {row.changed.untouched:,} of {row.changed.tasks:,} assisted tasks "
+            "without any change."
+            for row in self.annotators
+            if not row.name.endswith(":practice")
+            and row.changed.untouched >= max(_UNTOUCHED_TASKS, _UNTOUCHED_SHARE * row.changed.tasks)
+        ]
+        effect = (
+            "If nobody checked these tasks, their gold is only the judge's own labels. Ask before you "
+            "release it. Annotators can open a submitted task, correct it and press Update."
+        )
+        return [*found, effect] if found else []
 
 
 def status(corpus: WritableCorpus) -> AuditStatus:

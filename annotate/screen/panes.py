@@ -19,6 +19,7 @@ from schemas.trace import Trace
 TASK_KEY = "cotgold_task"
 
 _QUEUE = 10_000_000
+_NO_REFERENCE = "This question has no reference answer."
 
 
 def task_payload(task: Task, trace: Trace, prelabel: Annotation) -> dict[str, Any]:
@@ -116,17 +117,22 @@ def _signs(task: Task, prelabel: Annotation) -> str:
 
 def _side(task: Task, trace: Trace, prelabel: Annotation) -> str:
     text = trace.reasoning
+    remedy = " The tests below decide whether an answer is correct." if trace.tests else ""
     cut_off = " The trace was cut off at a token limit." if trace.cut_off else ""
     panes = [
         _notes("Why it was returned", task.faults, text, prelabel),
         # Flags, comments and the final verdict come first: no node shows them, and the list may scroll.
         _notes("Differences", sorted(task.differences, key=lambda note: bool(note.span)), text, prelabel),
         _passage("Question", trace.question, ""),
-        _passage("Reference", trace.reference and with_formula(trace.reference), "There is none."),
-        _pane("Tests", f'<div class="passage"><code>{escape(trace.tests)}</code></div>')
+        _passage("Reference", trace.reference and with_formula(trace.reference), _NO_REFERENCE + remedy),
+        _pane(
+            "Tests",
+            f'<div class="passage"><code>{escape(trace.tests)}</code></div>',
+            opened=not trace.reference,
+        )
         if trace.tests
         else "",
-        _passage("Reply", trace.response, f"There is none.{cut_off}"),
+        _passage("Reply", trace.response, f"This trace has no reply.{cut_off}"),
     ]
     # A blind task opens with nothing to show here, and a returned one may have no graph.
     # The live screen finds these panes by "arrived" in their titles, also in tasks that were sent long ago.

@@ -74,5 +74,5 @@ class OpenReference:
                     f"{outcome.field}. Use a new --workspace."
                 )
         new = [trace_id for trace_id, outcome in stored.outcomes.items() if outcome.status == "stored"]
-        notes = [*stored.warnings, *added_notes(self._corpus, self.source, new)]
+        notes = [*stored.warnings, *added_notes(self._corpus, self.source, new, open_set().traces)]
         return list(self._corpus.traces(stored.ids)), notes

@@ -326,4 +326,6 @@ def adjudicate(
         f"{counted(total, 'trace')} labelled by several people: {result.agreed:,} agreed, "
         f"{result.adjudicated:,} adjudicated, {result.disputed:,} to decide."
     )
+    if result.disputed and result.queues:
+        say(f"The adjudicator is {result.queues[0].annotator}.")
     print_queues(result.queues if result.disputed else (), url)

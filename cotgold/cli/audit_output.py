@@ -206,6 +206,10 @@ def print_status(status: "AuditStatus") -> None:
             ),
         )
     print_remarks("Flags and comments", status.flags)
+    if status.warnings:
+        say("\nWarning")
+        for line in status.warnings:
+            say(f"  {line}")
     say("\nNext")
     for step in status.next_steps:
         say(f"  {step.reason}")

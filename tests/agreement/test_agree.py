@@ -153,15 +153,58 @@ def test_the_core_reads_the_judge_against_people_before_adjudication(store, cli)
     core = agree(store, "gold", "judge").core
     assert core.first.traces == core.second.traces == 30
     assert core.label_kappa.low < 0.9 * 0.5 - 0.9 * 0.9 < core.label_kappa.high < 0
-    assert "Double-blind core" in cli("agree", "annotator-a", "judge").out
+    out = cli("agree", "annotator-a", "judge").out
+    assert "Human ceiling" in out and "the double-blind core, and any other blind trace" in out
     assert agree(store, "annotator-a", "lead").traces == 0
 
 
-def test_traces_that_wait_for_an_adjudicator_are_named_as_such(store):
+def test_traces_that_wait_for_an_adjudicator_are_named_as_such(store, cli):
     rate(store, "judge", range(8))
     rate(store, "annotator-a", range(7), **audit())
     rate(store, "annotator-b", range(2), labels=wrong, **audit())
     assert agree(store, "gold", "judge").left_out == {UNRESOLVED: 2, "without gold": 1}
+    for command in (
+        ("agree", "gold", "judge"),
+        ("agree", "judge", "gold"),
+        ("agree", "gold", "judge", "annotator-a"),
+        ("validate", "judge", "--min", "label_kappa=0", "--split", "all"),
+    ):
+        opening = cli(*command).out.split("Figure")[0]
+        assert "The gold lacks 2 traces" in opening and "makes the gold easier" in opening
+    assert "gold lacks" not in cli("agree", "annotator-a", "judge").out
+
+
+def test_validate_names_the_disputes_when_they_leave_it_no_gold(store, cli):
+    rate(store, "judge", range(4))
+    rate(store, "annotator-a", range(2), **audit())
+    rate(store, "annotator-b", range(2), labels=wrong, **audit())
+    command = ("validate", "judge", "--min", "label_kappa=0", "--split", "all")
+    assert "The gold lacks 2 traces" in cli(*command).err
+    rate(store, "annotator-a", range(2, 4), **audit("assisted"))
+    assert all(words in cli(*command).err for words in ("made from pre-labels", "The gold lacks 2 traces"))
+
+
+@pytest.mark.parametrize("probability", [None, 0.5])
+def test_the_caption_says_how_traces_are_weighted(store, cli, probability):
+    rate(store, "judge", range(6), 0.7)
+    rate(store, "person", range(6), **audit(probability=probability))
+    out = cli("agree", "person", "judge").out
+    assert ("Value uses the audit's sampling weights" in out) == bool(probability)
+    assert ("Value gives each question the same weight" in out) != bool(probability)
+    assert out.count("(effective sample size: 6 families)") == 2
+
+
+@pytest.mark.parametrize(
+    ("traces", "skill", "resamples", "intervals"),
+    [(8, 0.7, 200, True), (4, 0.7, 200, False), (8, 0.7, 0, False), (8, 1, 200, False)],
+)
+def test_intervals_are_called_approximate_only_where_there_are_some(
+    store, traces, skill, resamples, intervals
+):
+    rate(store, "judge", range(traces), skill)
+    rate(store, "person", range(traces), **audit())
+    (note,) = agree(store, "person", "judge", resampling=Resampling(resamples=resamples)).notes
+    assert "fewer than 30" in note and ("intervals" in note) == intervals
 
 
 def test_one_label_only_gives_a_statement_and_no_kappa(store, cli):

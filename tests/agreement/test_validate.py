@@ -5,6 +5,7 @@ from agreement.intervals import NO_SPREAD, TOO_FEW
 from agreement.records import Scope
 from agreement.splits import join_questions, remember_splits
 from agreement.two_raters import score_judge
+from agreement.validation import added_notes
 from cotgold import Workspace
 from judger.names import default_judge
 from release.material import ReleaseChoice, gather
@@ -274,3 +275,16 @@ def test_agree_validate_and_the_leaderboard_keep_to_the_strongest_basis(store, c
     assert [figure["value"] for figure in others] == pytest.approx([agreed["label_kappa"]["value"]] * 2)
     assert gated["left_out"] == {"not known to be labelled blind": 30}
     assert score_judge(store, "judge").label_kappa.value == pytest.approx(agreed["label_kappa"]["value"])
+
+
+def test_no_change_is_described_as_a_change_and_not_as_a_value(store, gold, cli):
+    rate(store, "new", BOTH, 0.7, seed="old", **judging("new"))
+    out = cli("validate", "new", "--baseline", "old").out
+    assert "[1] Every question gave the same change from the baseline" in out
+    assert "can miss a difference that affects less than 7% of all questions" in out
+
+
+def test_only_a_workspace_with_traces_of_its_own_is_told_to_use_another(store, gold):
+    ids = set(store.trace_ids())
+    assert "another --workspace" in added_notes(store, "open:eval", ["t0"], ids - {"t1"})[0]
+    assert added_notes(store, "open:eval", ["t0"], ids) == ("Added 1 trace of open:eval to the workspace.",)

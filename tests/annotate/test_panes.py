@@ -43,3 +43,14 @@ def test_a_returned_task_says_whose_marks_it_has():
     assert all("says why this task was returned" in banner for banner in (own, judged))
     assert "the marks that were submitted" in own and "you had: " in own and "judge" not in own
     assert "A judge made these marks" in judged and "judge: " in judged and "you had" not in judged
+
+
+def test_a_programming_task_says_that_its_tests_decide():
+    terms = {"position": 0, "condition": "blind", "layers": ALL_LAYERS, "guide_version": "1"}
+    task = Task(key="k", first="k", trace_id="t0", annotator="annotator-a", purpose="audit", **terms)
+    code, bare = (
+        task_payload(task, square(reference=None, tests=tests), marks())["data"]["side"]
+        for tests in ("assert f(1) == 2", None)
+    )
+    assert "no reference answer. The tests below decide" in code and " open><summary>Tests" in code
+    assert "no reference answer" in bare and "tests" not in bare.lower()

@@ -146,7 +146,7 @@ def test_someone_who_has_left_keeps_work_that_another_account_saved(stand_in_tea
 def test_the_adjudicator_sees_flags_and_comments_and_decides(stand_in_team, store, upheld):
     team = stand_in_team
     dispute(team, store, flagged(GOOD, "bad_reference", "It should be <b>15</b>."))
-    team.advised("adjudicate")
+    team.run("adjudicate")
     (task,) = team.served("lead:adjudicator")
     assert "1 of 2 annotators ticked “The reference is wrong”" in task["data"]["side"]
     assert task["data"]["side"].index("It should be") < task["data"]["side"].index("<b>Node")
@@ -155,6 +155,37 @@ def test_the_adjudicator_sees_flags_and_comments_and_decides(stand_in_team, stor
     team.run("pull")
     (gold,) = find_gold(store).annotations
     assert (gold.audit.flags, gold.audit.length_cap) == (("bad_reference",) * upheld, 12_000)
+
+
+def test_a_team_is_told_to_name_its_first_adjudicator(stand_in_team, store, cli):
+    team = stand_in_team
+    fill(store, 1)
+    team.push("ab", "--overlap", 1)
+    team.run("adjudicate")  # With no dispute, this chooses nobody.
+    team.submit("a")
+    team.submit("b", OTHER_READING)
+    team.run("pull")
+    (advice,) = team.advice()
+    assert "adjudicate" in advice and "--adjudicator NAME" in " ".join(advice)
+    assert "--adjudicator NAME" in cli("release", "1").err
+
+    bare = cli("annotate", "adjudicate")
+    assert "The adjudicator is lead." in bare.out and "the disputes went to you" in bare.err
+    named = cli("annotate", "adjudicate", "--adjudicator", "c")
+    assert "The adjudicator is c." in named.out and "went to you" not in named.err
+    assert "--adjudicator" not in cli("release", "1").err
+
+
+@pytest.mark.parametrize("changed", [0, 1])
+def test_status_warns_of_someone_who_submits_pre_labels_unchanged(stand_in_team, store, cli, changed):
+    team = stand_in_team
+    fill(store, 4)
+    team.push("a")
+    for number in range(4):
+        team.submit("a", OTHER_READING if number < changed else GOOD)
+    team.run("pull")
+    out = cli("annotate", "status").out
+    assert ("assisted tasks without any change" in out) == ("a submitted 4 of 4" in out) == (not changed)
 
 
 def test_an_adjudicator_who_leaves_is_not_passed_over_in_silence(stand_in_team, store):

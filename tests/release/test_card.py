@@ -13,6 +13,7 @@ from annotate.differences import restrict
 from release.answers import ANSWERS_FILE, QUESTIONS, CardAnswers, read_answers
 from release.versions import build_release
 from schemas.errors import InputError
+from schemas.taxonomy import Label
 from tests.release.workspaces import (
     FEW,
     LABELS,
@@ -185,3 +186,29 @@ def test_the_cards_way_to_score_predictions_works(released, cli, tmp_path, monke
         row["name"]: row["figures"]["label_kappa"]["value"] for row in cli(*last, "--json").json["rows"]
     }
     assert scores["my-judge"] == 1 > scores["judge-1"]
+
+
+def test_the_card_counts_gold_that_is_the_judges_labels_unchanged(store):
+    shown = by_judge(FEW[0]).judging.judge.fingerprint
+    people = [by_person(i, "annotator-a", condition="assisted", seeded_by="judge-1") for i in FEW[:3]]
+    people = [p.replace(audit=p.audit.replace(seed_fingerprint=shown)) for p in people]
+    kept = [p.replace(nodes=by_judge(p.trace_id).nodes) for p in people]
+    add(judged(store), [kept[0], people[1]])
+    card = card_of(build_release(store, "1").folder)
+    assert "For 1 trace, the gold is a judge's labels" in card and "cannot say whether" not in card
+
+    add(store, [kept[2].replace(audit=kept[2].audit.replace(seed_fingerprint="0" * 16))])
+    card = card_of(build_release(store, "2").folder)
+    assert "For at least 1 trace, the gold" in card and "For 1 trace, this release lacks the labels" in card
+
+
+def test_the_card_says_why_two_people_have_no_kappa(store):
+    def summaries(name):
+        own = by_person(FEW[0], name, core=True)
+        return own.replace(
+            nodes=tuple(n.replace(label=Label.SUMMARY.value, sublabel=None) for n in own.nodes), links=()
+        )
+
+    add(judged(store), map(summaries, ("annotator-a", "annotator-b")))
+    card = card_of(build_release(store, "1").folder)
+    assert "Between the two people it cannot be computed (the reference rater used one category" in card

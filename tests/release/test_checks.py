@@ -32,13 +32,15 @@ def stopped(cli, store):
     return release
 
 
-def test_an_unresolved_disagreement(store, stopped):
+def test_an_unresolved_disagreement(store, stopped, cli, tmp_path):
     add(judged(store), [by_person(i, A) for i in FEW[:2]] + [relabel(by_person(FEW[1], B))])
     assert stopped("People differ on dice-verbose", "adjudicate")["left_out"] == {"unresolved": 1}
     folder = store.folder / "releases" / "1"
     assert [row["trace_id"] for row in read_rows(folder, "gold")] == ["dice-concise"]
     assert len(read_rows(folder, "annotators")) == 3
     assert "this gold is easier than the full sample" in (folder / "README.md").read_text()
+    scored = cli("validate", "local", "--gold", folder, "--split", "all", "-w", tmp_path / "other").out
+    assert "The gold lacks 1 trace" in scored and "annotate status" not in scored
 
 
 def test_an_outdated_adjudication_is_not_released(store, stopped):

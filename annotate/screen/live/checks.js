@@ -65,7 +65,9 @@ export function findReminders({ nodes }, asked) {
   const passed = path.slice(0, -1).find((node) => node.answer === "correct");
   const answer = nodes.findIndex((node) => node.answer);
   if (!path.length && answer >= 0) {
-    const message = "There is an answer node but no path. Put nodes on the SEP with Space.";
+    const message =
+      "There is an answer node but no path. Mark each node that leads to the answer with Space. " +
+      "The path to a wrong answer is marked in the same way as an SEP.";
     reminders.push({ message, index: answer, start: null });
   }
   for (const [index, node] of nodes.entries()) {
