@@ -2,7 +2,7 @@
 
 from benchmark.columns import COLUMNS, JUDGE_COLUMNS, UNCORRECTED
 from benchmark.correction import MIN_GOLD_FAMILIES
-from benchmark.records import NO_DOMAIN, OVERALL, Figure, JudgeBoard, ModelBoard, ModelTable
+from benchmark.records import NO_DOMAIN, OVERALL, Figure, JudgeBoard, JudgeRow, ModelBoard, ModelTable
 from benchmark.wording import (
     OTHER_R,
     SAME_IDS,
@@ -16,6 +16,7 @@ from benchmark.wording import (
     unranked_groups,
 )
 from judger.llm.versions import earlier_prompts_note
+from schemas.estimate import MIN_FAMILIES
 from schemas.metrics import UNRELATED
 from schemas.wording import counted
 
@@ -42,6 +43,7 @@ def summary_caveats(board: ModelBoard) -> list[str]:
     notes = dict.fromkeys(board_caveats(board), True)
     notes[_trained(board, table)] = board.trained_questions != 0
     notes[token_note(board)] = len(board.token_sources) > 1
+    notes[_redundant_tokens(table)] = False
     notes[_corrected(table)] = bool(corrections(table))
     if unchecked := _unchecked_in_brief(board):
         notes[_checked(board)] = notes[error_note(board, table)] = False
@@ -81,7 +83,7 @@ def _cut_off(table: ModelTable) -> str:
 def table_caveats(board: ModelBoard, table: ModelTable) -> list[str]:
     notes = [error_note(board, table), _copies(table), _trained(board, table)]
     notes += (note(table) for note in (_withheld, _light, _other_paths, table_grades, _undecided, _corrected))
-    return [note for note in notes if note]
+    return [note for note in (*notes, _redundant_tokens(table)) if note]
 
 
 def graded_note(graded: int, traces: int) -> str:
@@ -122,12 +124,23 @@ def error_note(board: ModelBoard, table: ModelTable) -> str:
         f"{size if bias.traces else 'not measured'}."
     )
     if known.borrowed:  # The bias of another judge does not show how far off this one's R is.
-        said = "This judge's error has not been measured."
+        said = f"This judge's error has not been measured{' well enough for the ranks' * bool(board.check)}."
+    elif board.check and known.source == "shipped" and table.ranked:
+        said = f"The ranks use the bias that comes with cotgold, and not the R bias on the gold. {said}"
     if gaps := explainable_text(table):
         said += f" The bias could explain a gap of {gaps} in R between two of these models"
         wider = sum(row.rank != row.sampling_rank for row in table.ranked)
         said += f", which widens {counted(wider, 'rank')}." if wider else ". The ranks allow for that."
     return f"{said} {known.note or ''}".strip()
+
+
+def _redundant_tokens(table: ModelTable) -> str:
+    """Empty where the two columns cover the same traces."""
+    pairs = ((row.figures.get("tokens_with_sep", Figure()), row.figures["tokens"]) for row in table.rows)
+    return (
+        '"Redundant tokens" and the total after "of" cover only the traces that have an SEP. "Tokens" covers '
+        "all traces."
+    ) * any(0 < with_sep.traces < every.traces for with_sep, every in pairs)
 
 
 def _other_paths(table: ModelTable) -> str:
@@ -151,7 +164,25 @@ def _checked(board: ModelBoard) -> str:
     )
     extent = counted(check.gold_traces - check.gold_unscored, "gold trace")
     said = f"On {extent} the judge has label kappa {label}, path kappa {path} and R bias {bias}."
-    return " ".join([said, *check.caveats, *unmeasured])
+    return " ".join(filter(None, [said, _gold_unused(board, check), *check.caveats, *unmeasured]))
+
+
+def _gold_unused(board: ModelBoard, check: JudgeRow) -> str:
+    """Why the ranks do not allow for the R bias on the gold. `boards.known_error` makes that choice."""
+    known, bias = board.known_error, check.figures["r_bias"]
+    if (known and known.source == "gold") or not any(table.ranked for table in board.tables):
+        return ""
+    if board.sep_mode != "default":
+        return f"The ranks do not use this R bias, because people do not label in the {board.sep_mode} mode."
+    needed = (
+        f"{MIN_GOLD_FAMILIES} question families, or in {MIN_FAMILIES} if it shows a clearly larger error"
+        if known
+        else f"{MIN_FAMILIES} question families"
+    )
+    return (
+        f"This R bias is based on {counted(bias.questions, 'question')}. " * bool(bias.questions)
+        + f"There is too little blind gold for the ranks to use. They need gold with an R in {needed}."
+    )
 
 
 def _trained(board: ModelBoard, table: ModelTable) -> str:

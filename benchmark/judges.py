@@ -180,7 +180,7 @@ def _score(
     seeded = sum(
         not t.standing.seeded_by.isdisjoint({entry.name, info and info.fingerprint}) for t in chosen.tallies
     )
-    against = missed - len(unrun)
+    against, prelabelled = missed - len(unrun), counted(seeded, "gold trace")
     mode = info.sep_mode if info else "default"
     reasons = {
         "it has not annotated any gold trace that it can be scored on": missed == len(chosen.tallies),
@@ -191,7 +191,7 @@ def _score(
     caveats = {
         f"It failed on or skipped {counted(against, 'gold trace')}, which lowers its score.": against,
         f"It was trained on the questions of {counted(trained, 'gold trace')}, which are left out.": trained,
-        f"It made the pre-labels of {counted(seeded, 'gold trace')}, so its score is too high.": seeded,
+        f"It made the pre-labels of {prelabelled}, so its score is probably too high.": seeded,
         "Its training data is not recorded, so it may have seen the gold.": not stated,
     }
     row = JudgeRow(

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Sequence, Set
 from functools import cache
 from importlib.resources import files
@@ -9,6 +10,7 @@ from itertools import cycle
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader
+from jinja2.filters import do_forceescape, do_mark_safe
 
 from agreement.tables import number
 from benchmark import caveats, columns, wording
@@ -84,6 +86,11 @@ def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
+def _with_code(text: str) -> str:
+    """A message as HTML, with what it has between backticks shown as code."""
+    return do_mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(do_forceescape(text))))
+
+
 @cache
 def _environment() -> Environment:
     environment = templates.environment(loader=PackageLoader("benchmark", "web"))
@@ -94,5 +101,5 @@ def _environment() -> Environment:
         "record_kind": record_kind,
         "number": number,
     }
-    environment.filters["base64"] = _base64
+    environment.filters |= {"base64": _base64, "with_code": _with_code}
     return environment

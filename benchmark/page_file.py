@@ -1,6 +1,5 @@
 """Protects users' files from the HTML pages that cotgold writes as a single file."""
 
-import os
 from pathlib import Path
 
 from schemas.errors import InputError
@@ -12,11 +11,6 @@ _MARKS = (
     # The agreement page of 0.1.0 names no generator. Its styles begin like this.
     b":root { color-scheme: light dark; --ink: #1c2430; --soft: #5a6472; --line: #d9dee5;",
 )
-
-
-def output_path(given: str | Path) -> Path:
-    """The path with `~` expanded, which no shell does for Python callers or in `--out=~/page.html`."""
-    return Path(os.path.expanduser(given))  # noqa: PTH111 - pathlib's raises for an unknown user
 
 
 def check_replaceable(page: Path) -> None:

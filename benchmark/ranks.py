@@ -8,7 +8,7 @@ from networkx import DiGraph, descendants
 
 from benchmark.records import Rank
 
-_LEVEL = 0.05
+LEVEL = 0.05
 _SEARCH_STEPS = 100_000
 
 
@@ -62,7 +62,7 @@ def settled_pairs(names: Sequence[str], contests: Iterable[Contest]) -> set[tupl
     for name in names:
         own = sorted((c for c in tested if name in (c.first, c.second)), key=lambda c: c.p or 0)
         for place, contest in enumerate(own):
-            if (contest.p or 0) > _LEVEL / (len(own) - place):
+            if (contest.p or 0) > LEVEL / (len(own) - place):
                 break
             passed[contest] += 1
     beats = DiGraph(

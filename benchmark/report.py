@@ -11,7 +11,6 @@ from benchmark.comparison.view import ComparisonView
 from benchmark.explorer import Explorer
 from benchmark.judges import check_of
 from benchmark.observations import Observation
-from benchmark.page_file import output_path
 from benchmark.records import BoardSettings, ModelBoard
 from benchmark.report_folder import DEFAULT_FOLDER
 from benchmark.site import Site
@@ -19,6 +18,7 @@ from judger.names import default_judge
 from schemas.annotation import Annotation
 from schemas.corpus import WritableCorpus
 from schemas.errors import log
+from schemas.files.home import user_path
 from schemas.protocols import Progress, no_progress
 from schemas.trace import Trace
 from schemas.wording import counted
@@ -48,7 +48,7 @@ def build_report(
     `compare` names two models, A and B, whose comparison becomes a tab.
     """
     name, heads = default_judge(corpus, judge), corpus.heads()
-    target = output_path(out).absolute() if out else corpus.folder / DEFAULT_FOLDER
+    target = user_path(out).absolute() if out else corpus.folder / DEFAULT_FOLDER
     judges = judge_leaderboard(corpus, gold)
     check = check_of(judge_leaderboard(corpus) if gold else judges, name)
     beside = (

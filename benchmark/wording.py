@@ -47,8 +47,7 @@ HOW_JUDGED = (
     "Failures, cost and speed include all traces that the judge was run on."
 )
 SAME_IDS = (
-    "To pair them, import them with the same question_id (--map question_id=COLUMN). Use a new workspace "
-    "if they are already judged."
+    "To pair them, import them into a new workspace with the same question_id (--map question_id=COLUMN)."
 )
 OTHER_R = "r_other_path"
 _KINDS = {"human": "labels by people", "model": "model-labelled", "judge": "imported predictions"}

@@ -18,6 +18,7 @@ from annotate.audit.status import AuditStatus
 from annotate.settings import AuditSettings, Method
 from cotgold.calls import public_methods
 from cotgold.store import Store
+from schemas.files.home import user_path
 from schemas.protocols import Progress
 
 
@@ -76,13 +77,14 @@ class WorkspaceAudit:
             _settings(locals()),
             without=without or (),
             retry_skipped=retry_skipped,
-            destination=Destination(url=url, token=token, folder=to_files),
+            destination=Destination(url=url, token=token, folder=_folder(to_files)),
             progress=self._progress,
         )
 
     def pull(self, *files: str | Path, url: str | None = None, token: str | None = None) -> Pulled:
         """Store what people have submitted, from the server or from export files."""
-        return annotate.pull(self._corpus, [*map(Path, files)], url=url, token=token, progress=self._progress)
+        paths = [*map(user_path, files)]
+        return annotate.pull(self._corpus, paths, url=url, token=token, progress=self._progress)
 
     def status(self) -> AuditStatus:
         """Each person's progress and speed, at the time of the last pull."""
@@ -97,8 +99,12 @@ class WorkspaceAudit:
         to_files: str | Path | None = None,
     ) -> Adjudication:
         """Put the traces on which people differ in an adjudicator's queue."""
-        where = Destination(url=url, token=token, folder=to_files)
+        where = Destination(url=url, token=token, folder=_folder(to_files))
         return annotate.adjudicate(self._corpus, adjudicator, destination=where, progress=self._progress)
+
+
+def _folder(given: str | Path | None) -> Path | None:
+    return None if given is None else user_path(given)
 
 
 def _settings(arguments: dict[str, Any]) -> dict[str, Any]:

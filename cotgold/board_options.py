@@ -5,6 +5,7 @@ from pathlib import Path
 
 from benchmark.records import BoardSettings, Format, JudgeBoard, ModelBoard
 from schemas.files.atomic import write_file
+from schemas.files.home import user_path
 
 
 def board_settings(min_questions: int, u_over: int, tokenizer: str | None) -> BoardSettings:
@@ -16,12 +17,12 @@ def board_writer(
 ) -> Callable[[ModelBoard | JudgeBoard], None]:
     """Refuses a file name that gives no format, or a user's own page, before the long work starts."""
     from benchmark.formats import format_of, render
-    from benchmark.page_file import check_replaceable, is_page, output_path
+    from benchmark.page_file import check_replaceable, is_page
 
     if not out:
         return lambda _: None
-    path = output_path(out)
+    path = user_path(out)
     chosen = format or format_of(path)
-    if chosen == "html" and is_page(path):
+    if is_page(path):
         check_replaceable(path)
     return lambda board: write_file(path, render(board, chosen, full))

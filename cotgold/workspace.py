@@ -26,6 +26,7 @@ from cotgold.workspace_folder import workspace_folder
 from schemas.annotation import GOLD, Annotation
 from schemas.errors import InputError, log
 from schemas.files.atomic import write_file
+from schemas.files.home import user_path
 from schemas.protocols import Judge, Progress, no_progress
 from schemas.taxonomy import Condition, SepMode
 from schemas.trace import Trace
@@ -184,7 +185,7 @@ class Workspace(CollectMethod, CompareMethod):
         """Judge the traces that are not yet judged. `judge` is a name as for `load_judge`, or a `Judge`."""
         from cotgold.judging import JudgeOptions, judge_traces
 
-        replies, out = [*map(Path, batch_in or ())], _path(batch_out)
+        replies, out = [*map(user_path, batch_in or ())], _path(batch_out)
         options = JudgeOptions(
             name, sep_mode, max_cost, redo, workers, scheduler, dry_run, replies, out, retry_failed
         )
@@ -243,7 +244,7 @@ class Workspace(CollectMethod, CompareMethod):
         from cotgold.exporting import export
 
         options = CompressionOptions(pairs, reasoning_field, include_unvalidated, skip_held_out)
-        return export(self._store, Path(output), traces, by or None, invalid, share, compressed, options)
+        return export(self._store, user_path(output), traces, by or None, invalid, share, compressed, options)
 
     def families(
         self, *question_ids: str, join: bool = False, separate: bool = False, everything: bool = False
@@ -287,7 +288,7 @@ class Workspace(CollectMethod, CompareMethod):
     ) -> Agreement | Panel:
         """Measure the agreement of two or more raters. With two, `a` is the reference."""
         from agreement.intervals import Resampling
-        from benchmark.page_file import check_replaceable, output_path
+        from benchmark.page_file import check_replaceable
 
         resampling = Resampling(resamples=resamples, seed=seed)
         if more and html:
@@ -297,14 +298,14 @@ class Workspace(CollectMethod, CompareMethod):
                 "--licensed-only applies only to the HTML page. Add --html FILE, or leave it out."
             )
         if html:
-            check_replaceable(output_path(html))
+            check_replaceable(user_path(html))
         if more:
             return agreement.agree_many(
                 self._store, [a, b, *more], include_trained, resampling, self._progress, all_pairs
             )
         result = agreement.agree(self._store, a, b, include_trained, resampling, self._progress)
         if html:
-            write_file(output_path(html), benchmark.render_agreement(self._store, result, licensed_only))
+            write_file(user_path(html), benchmark.render_agreement(self._store, result, licensed_only))
         return result
 
     def validate(
@@ -444,4 +445,4 @@ class Workspace(CollectMethod, CompareMethod):
 
 
 def _path(given: str | Path | None) -> Path | None:
-    return Path(given) if given else None
+    return user_path(given) if given else None

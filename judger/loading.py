@@ -10,6 +10,7 @@ from judger.complete import NamedJudge
 from judger.names import LOCAL
 from schemas.corpus import WritableCorpus
 from schemas.errors import InputError
+from schemas.files.home import user_path
 from schemas.protocols import DictMemory, Judge
 from schemas.taxonomy import SepMode
 
@@ -67,7 +68,7 @@ def load_embedded(
     if name == LOCAL:
         return EmbeddedJudge(sep_mode)
     files = [judge_file(corpus, name)] if corpus and TRAINED_NAME.fullmatch(name) else []
-    files += [Path(name).expanduser()] if name.endswith(".npz") else []
+    files += [user_path(name)] if name.endswith(".npz") else []
     if not (path := next(filter(Path.is_file, files), None)):
         return None
     content = path.read_bytes()
@@ -100,7 +101,7 @@ def load_llm_judge(
     if max_cost is not None and not 0 <= max_cost < math.inf:
         raise InputError(f"--max-cost {max_cost} is not a valid amount. Give a number such as 2.50.")
     if not spec.startswith(_OPENAI):
-        settings = read_settings(Path(spec).expanduser())
+        settings = read_settings(user_path(spec))
     elif model := spec.removeprefix(_OPENAI).strip():
         settings = Settings(model=model)
     else:
@@ -122,8 +123,8 @@ def default_name(spec: str, sep_mode: SepMode | None = None) -> str:
     name = spec
     if spec.startswith(_OPENAI):
         name = spec.removeprefix(_OPENAI).strip().rstrip("/").rpartition("/")[2]
-    elif is_llm(spec) or (spec.endswith(".npz") and Path(spec).expanduser().is_file()):
-        path = Path(spec).expanduser().resolve()
+    elif is_llm(spec) or (spec.endswith(".npz") and user_path(spec).is_file()):
+        path = user_path(spec).resolve()
         name = (path.parent.name or path.stem) if path.stem == "judge" else path.stem
     return re.sub(r"[^\w.-]+", "-", name) + ("-strict" if sep_mode == "strict" else "")
 

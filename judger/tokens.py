@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 
 from schemas.errors import InputError
+from schemas.files.home import user_path
 
 # Byte-pair vocabularies spend about one token on a short word, up to three digits, one or two
 # signs, or a Chinese character. Dividing characters by four would halve the count for LaTeX.
@@ -25,7 +25,7 @@ def load_tokenizer(name: str) -> Callable[[str], int]:
     """Counts as a `tokenizer.json` does. `name` is that file, its folder, or a model on the Hub."""
     from tokenizers import Tokenizer
 
-    path = Path(name).expanduser()
+    path = user_path(name)
     try:
         if path.exists() or path.suffix == ".json":
             found = Tokenizer.from_file(str(path / "tokenizer.json" if path.is_dir() else path))

@@ -18,6 +18,7 @@ from release.checksums import CHECKSUMS, file_digest, read_checksums
 from release.manifest import FAILURES, FORMAT, MANIFEST, LabelSubset, Manifest, table_name
 from release.rows import DERIVED, ReleasedFailure, ReleasedLabel, Row, read_failure_row, read_label_row
 from schemas.errors import InputError
+from schemas.files.home import user_path
 from schemas.record import field_faults
 
 _ON_HUB = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(@(?P<version>[\w.-]+))?")
@@ -165,12 +166,12 @@ class Release:
 
 def names_release(source: str) -> bool:
     """Whether a user's word looks like a folder or a Hub dataset, and not like a rater's name."""
-    return Path(source).expanduser().exists() or "/" in source or "\\" in source
+    return user_path(source).exists() or "/" in source or "\\" in source
 
 
 def open_release(source: str | Path) -> Release:
     """`source` is a release's folder, or a Hub dataset as `owner/name@version`."""
-    folder = Path(source).expanduser()
+    folder = user_path(source)
     if folder.is_dir():
         return Release(str(source), folder.joinpath)
     on_hub = _ON_HUB.fullmatch(source) if isinstance(source, str) else None

@@ -21,6 +21,7 @@ from release.manifest import CARD, FAILURES, LABEL_SUBSETS, TRACE_SUBSETS, table
 from release.reading import Release, open_release
 from release.rows import DERIVED, ReleasedLabel, Row, label_row, read_label_row, tier_of
 from schemas.annotation import GOLD
+from schemas.files.home import user_path
 from schemas.protocols import Progress, no_progress
 from schemas.record import Record
 from schemas.result import Summarised
@@ -70,7 +71,7 @@ def file_faults(release: Release) -> list[str]:
         *release.checksums,
         *(table_name(subset, split) for subset, split, _ in release.manifest.tables()),
     }
-    if (folder := Path(release.source).expanduser()).is_dir():
+    if (folder := user_path(release.source)).is_dir():
         names |= set(files_in(folder)) - {CHECKSUMS}
     return [fault for name in sorted(names) if (fault := release.fault_of(name))]
 

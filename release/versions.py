@@ -17,6 +17,7 @@ from release.staging import is_taken, move_into_place, staging
 from release.verifying import row_faults
 from schemas.corpus import WritableCorpus
 from schemas.errors import InputError, log
+from schemas.files.home import user_path
 from schemas.files.json_stream import read_text
 from schemas.protocols import Progress, no_progress
 from schemas.record import Record, digest
@@ -125,7 +126,7 @@ def _ask_for_credit(corpus: WritableCorpus, publisher: Publisher) -> None:
 
 def _target(corpus: WritableCorpus, version: str, out: Path | None) -> Path:
     home = (corpus.folder / "releases").resolve()
-    target = out.expanduser().resolve() if out else home / version
+    target = user_path(out).resolve() if out else home / version
     if version == DRAFT and out:
         raise InputError("The draft is always in the workspace. Leave out -o, or give the release a version.")
     if version != DRAFT and (target.parent, target.name.lower()) == (home, DRAFT):

@@ -87,8 +87,9 @@ def _what_would_settle(cases: Sequence[RateChange], margin: float, questions: in
     step = 10 ** max(len(str(more)) - 2, 0)
     more = math.ceil(more / step) * step
     return more, (
-        f"If these are the true rates, about {counted(more, 'more question')} would give an even chance of "
-        f"showing that accuracy {'held' if holds else 'fell by more than the margin'}."
+        f"To show that accuracy {'held' if holds else 'fell by more than the margin'}, you need about "
+        f"{counted(more, 'more question')}. If the measured rates are the true ones, that is enough about "
+        "half the time."
     )
 
 

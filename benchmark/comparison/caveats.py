@@ -8,6 +8,7 @@ from benchmark.caveats import graded_note
 from benchmark.comparison.records import ModelComparison
 from benchmark.known_error import beyond_bias
 from benchmark.observations import Observation
+from benchmark.ranks import LEVEL
 from benchmark.records import Figure, KnownError
 from benchmark.wording import SAME_IDS
 from judger.llm.versions import earlier_prompts_note
@@ -45,6 +46,8 @@ class CaveatFacts(NamedTuple):
     """The share of each model's reasoning tokens that the difference in R leaves out."""
     judged: Sequence[Sequence[Observation]]
     """A's traces of the shared questions, and B's."""
+    r_test: tuple[Figure, float | None]
+    """The difference in R and its p-value, as a leaderboard computes them."""
 
 
 def warnings(result: ModelComparison, facts: CaveatFacts) -> tuple[str, ...]:
@@ -83,8 +86,8 @@ def _other_questions(result: ModelComparison) -> str:
         return ""
     return (
         f"The two models were asked different questions under {counted(len(ids), 'shared id')}, such as "
-        f"{brief(ids[0], _LONGEST_INSTRUCTION)}. If you did not intend that, import them again with ids "
-        "that match."
+        f"{brief(ids[0], _LONGEST_INSTRUCTION)}. If you did not intend that, import them into a new "
+        "workspace with ids that match."
     )
 
 
@@ -112,18 +115,28 @@ def _bias(result: ModelComparison, facts: CaveatFacts) -> str:
             f"The bias of {result.judge} is not known, so it could explain the differences in R and in "
             "redundant tokens. To measure it, audit the judge."
         )
-    if _beyond_bias(result):
+    if _beyond_bias(result, facts):
         return ""
-    return (
-        f"The judge's known bias could explain the difference in R ({r.value:+.3f}). The bias can cause a "
-        f"gap of {gap:.3f}, and sampling error adds to that. Redundant tokens have the same problem."
-    )
+    difference = f"the difference in R ({r.value:+.3f})"
+    if abs(r.value) <= gap:
+        said = f"The judge's known bias could explain {difference}. The bias can cause a gap of {gap:.3f}."
+    elif r.low is None:
+        said = (
+            f"There are too few question families to tell {difference} from chance. The judge's known bias "
+            f"can cause a gap of only {gap:.3f}."
+        )
+    else:
+        said = (
+            f"Together, sampling error and the judge's known bias could explain {difference}. The bias alone "
+            f"can cause a gap of {gap:.3f}."
+        )
+    return f"{said} Redundant tokens have the same problem."
 
 
-def _beyond_bias(result: ModelComparison) -> bool:
-    """False without an interval, because the sampling error is then unknown."""
-    r, gap = result.differences["r"], result.explainable_gap
-    return gap is not None and bool(_direction(r)) and beyond_bias(r, gap, result.expected_gap or 0)
+def _beyond_bias(result: ModelComparison, facts: CaveatFacts) -> bool:
+    """The rule by which a leaderboard of these two models gives them different ranks."""
+    (r, p), gap = facts.r_test, result.explainable_gap
+    return gap is not None and p is not None and p <= LEVEL and beyond_bias(r, gap, result.expected_gap or 0)
 
 
 def _selection(result: ModelComparison, facts: CaveatFacts) -> str:
@@ -206,8 +219,10 @@ def _judge(result: ModelComparison, facts: CaveatFacts) -> Iterator[str]:
         yield f"The judge was trained on {facts.trained:,} of these questions."
     if not facts.known or (gap := result.explainable_gap) is None:
         return
-    if _beyond_bias(result):
-        yield f"The difference in R is larger than the {gap:.3f} that the judge's known bias could explain."
+    if _beyond_bias(result, facts):
+        said = f"The difference in R is larger than the {gap:.3f} that the judge's known bias could explain."
+        same = " It is the same in every question family, which is unlikely to be chance (by a sign test)."
+        yield said + same * (result.differences["r"].low is None)
     yield f"The judge's bias was measured against {facts.known.against}. {facts.known.note or ''}".strip()
 
 

@@ -136,6 +136,7 @@ def compare_models(
         special=[side.special for side in sides],
         outside_r=means.outside_r(),
         judged=judged,
+        r_test=means.r_test(),
     )
     warnings = (*gap_warnings(corpus, (a, b)), *caveats.warnings(result, context))
     return result.replace(warnings=warnings, notes=caveats.notes(result, context))

@@ -15,7 +15,8 @@ from benchmark.comparison.values import (
     SHARES,
     TOKENS_WITH_SEP,
 )
-from benchmark.means import Floats, QuestionMeans, steady
+from benchmark.means import Floats, QuestionMeans, jackknife, mean_figure, steady
+from benchmark.records import Figure
 
 _ABSENT = {
     "accuracy": "no shared question has a decided verdict for both models",
@@ -51,6 +52,13 @@ class PairedMeans:
                 low, high = max(low, -1), min(high, 1)
         a, b = (steady(float(own.means[~np.isnan(gaps), place].mean())) for own in (self.a, self.b))
         return PairedFigure(**{**dict(figure), "low": low, "high": high}, a=a, b=b)
+
+    def r_test(self) -> tuple[Figure, float | None]:
+        """The difference in R and its p-value, as a leaderboard computes them for its ranks."""
+        gaps, families = self.gaps("r"), self.a.families
+        both = ~np.isnan(gaps)
+        p = jackknife(gaps[both], families[both]).p if both.any() else None
+        return mean_figure(gaps, families, self._traces("r"), "signed", _ABSENT["r"]), p
 
     def accuracy_cases(self) -> list[RateChange]:
         """The change in accuracy if the undecided verdicts all go against B, and if they all favour it.

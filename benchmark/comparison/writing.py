@@ -7,6 +7,7 @@ from benchmark.comparison.formats import render_comparison
 from benchmark.comparison.records import ComparisonFormat, ModelComparison
 from schemas.errors import InputError
 from schemas.files.atomic import write_file
+from schemas.files.home import user_path
 
 _SUFFIXES: dict[str, ComparisonFormat] = {".txt": "text", ".json": "json", ".md": "markdown", ".tex": "latex"}
 _FIGURES = (".pdf", ".svg", ".png")
@@ -28,10 +29,10 @@ def comparison_writer(
 
     def write(result: ModelComparison) -> None:
         if out and format:
-            write_file(Path(out), render_comparison(result, format))
+            write_file(user_path(out), render_comparison(result, format))
         if figure:
             from benchmark.comparison.chart import draw_comparison
 
-            write_file(Path(figure), draw_comparison(result, Path(figure).suffix.lower()[1:]))
+            write_file(user_path(figure), draw_comparison(result, Path(figure).suffix.lower()[1:]))
 
     return write

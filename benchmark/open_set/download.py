@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 
 from benchmark.open_set.index import PinnedFile
 from schemas.errors import InputError, ServiceError, log
+from schemas.files.home import user_path
 from schemas.protocols import Progress, no_progress
 
 MIRROR_VARIABLE, CACHE_VARIABLE = "COTGOLD_OPEN_MIRROR", "COTGOLD_OPEN_CACHE"
@@ -53,7 +54,7 @@ class _HostFault(Exception):
 
 def cache_folder() -> Path:
     given = os.environ.get(CACHE_VARIABLE)
-    return Path(given).expanduser() if given else user_cache_path("cotgold") / "open"
+    return user_path(given) if given else user_cache_path("cotgold") / "open"
 
 
 def fetch(files: Collection[PinnedFile], progress: Progress = no_progress) -> Fetched:
@@ -64,7 +65,7 @@ def fetch(files: Collection[PinnedFile], progress: Progress = no_progress) -> Fe
         return found
     mirror = os.environ.get(MIRROR_VARIABLE, "").strip() or DEFAULT_MIRROR
     if not mirror.lower().startswith(("http://", "https://")):
-        _find_in_folder(Path(mirror).expanduser(), missing, found)
+        _find_in_folder(user_path(mirror), missing, found)
         return found
     client = httpx.Client(timeout=_TIMEOUT, follow_redirects=True)
     try:

@@ -98,7 +98,8 @@ def import_command(
 ) -> None:
     """Read traces from files, and store them in the workspace.
 
-    It is safe to import a file again: no trace is stored twice.
+    It is safe to import a file again with the same options: no trace is stored twice. To read the question,
+    its id, the reasoning or the reply from another column, use a new workspace.
     """
     show = _printer("trace", as_json)
     # A preview neither creates nor upgrades the user's workspace.

@@ -11,11 +11,12 @@ from cotgold.readers.paths import leaves
 from cotgold.readers.replies import is_conversation
 from schemas.files.rows import brief
 
+OTHER_COLUMNS = " If the file has such columns, also add"
 _MOST_LISTED = 80
 _SHORTEST_QUESTION = 8
 _NAMED_LIKE = {
     "question": "question|prompt|problem|query|task(?!.?id)|input",
-    "reasoning": "reason(?!$)|think|thought|cot$",
+    "reasoning": "reason(?!$)|think|thought|scratch|rationale|cot$",
     "response": "respon|reply|output|completion|generat|answer|final|pred",
     "reference": "answer|truth|gold|label|solution|target|expected|reference|alias",
     "model": "model|llm",
@@ -41,6 +42,13 @@ def named_like(record: dict[str, Any], field: str) -> Cell | None:
     """A column whose name suggests the field, one of its usual names first."""
     cells = [cell for cell in leaves(record) if _likeness(cell, field) and not isinstance(cell.value, bool)]
     return max(cells, key=lambda cell: _likeness(cell, field), default=None)
+
+
+def reply_column(record: dict[str, Any]) -> Cell | None:
+    """A column that has a sentence, and whose name suggests the reply."""
+    sentences = {name: text for name, text in record.items() if isinstance(text, str) and " " in text.strip()}
+    cell = named_like(sentences, "response")
+    return cell if cell and not _likeness(cell, "reference") else None
 
 
 def marked_column(record: dict[str, Any]) -> Cell | None:
@@ -75,6 +83,14 @@ def suggestion(record: dict[str, Any], fields: Collection[str]) -> str:
         )
     order = ("question", "reasoning", "response")
     return " ".join(map_option(field, found[field].column) for field in order if field in found)
+
+
+def other_fields(options: str, named: Collection[str]) -> str:
+    """A sentence about the fields that neither the suggested `options` nor the `named` columns fill."""
+    fields = [f for f in ("reasoning", "model", "reference") if f not in named and f"{f}=" not in options]
+    if not fields:
+        return ""
+    return f"{OTHER_COLUMNS} {', '.join(map_option(field, 'COLUMN') for field in fields)}."
 
 
 def part_of(cell: Cell, field: str) -> str:

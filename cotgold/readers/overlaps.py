@@ -6,6 +6,10 @@ from schemas.files.rows import brief
 from schemas.trace import Trace
 
 _EXAMPLES = 3
+_REMEDY = (
+    "If these are separate samples, do nothing. If you imported the same records twice, import them once "
+    "into a new workspace, because stored traces cannot be removed."
+)
 
 
 class Overlaps:
@@ -47,7 +51,8 @@ class Overlaps:
             f"{count:,} duplicate trace(s) have the same question and reasoning as another, and every copy "
             "counts in the figures"
         )
-        return _warning(lead, [f"{ids[1]} = {ids[0]}" for ids in groups])
+        found = _warning(lead, [f"{ids[1]} = {ids[0]}" for ids in groups])
+        return [f"{warning}\n  {_REMEDY}" for warning in found]
 
     def _conflicts(self) -> list[str]:
         examples: dict[str, str] = {}

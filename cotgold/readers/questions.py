@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from cotgold.readers.advice import OTHER_COLUMNS
 from cotgold.readers.columns import Cell, name_key
 from cotgold.readers.drafts import Draft, Options, read_drafts
 from cotgold.readers.formats import SourceFile
@@ -127,6 +128,7 @@ def _is_text_turn(turn: Any) -> bool:
 
 def _reworded(advice: str) -> str:
     """The readers' advice is written for `import`, which also looks for a reply."""
+    advice = advice.partition(OTHER_COLUMNS)[0]
     advice = _MAP_REPLY.sub("", advice) if "question=" in advice else advice
     return _IMPORT_WITH.sub("collect with", advice)
 

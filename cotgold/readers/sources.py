@@ -16,6 +16,7 @@ from cotgold.readers.formats import SourceFile
 from cotgold.readers.harnesses import evalscope
 from release.manifest import MANIFEST
 from schemas.errors import InputError
+from schemas.files.home import user_path
 from schemas.protocols import Progress, no_progress
 
 
@@ -57,7 +58,7 @@ def _is_hub(name: str | Path) -> bool:
 
 
 def _local(name: str | Path, workspace: Path, stack: ExitStack) -> list[SourceFile]:
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib's raises for an unknown user
+    path = user_path(name)
     if name == "-" or path.is_fifo() or path.is_char_device():
         return [_spooled(name, stack)]
     if name and path.is_dir():

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from cotgold.readers.advice import suggestion
+from cotgold.readers.advice import other_fields, suggestion
 from cotgold.readers.columns import known_fields, name_key, names_a_question
 from schemas.errors import InputError
 from schemas.files.rows import Problem, Row, brief, is_blank
@@ -119,4 +119,5 @@ def _no_header(top: list[TableLine], mapping: Mapping[str, str]) -> str:
     has_reply = known_fields(names, mapping) & {"reasoning", "response"}
     free = {name: cell for name, cell in zip(names, cells, strict=False) if not known_fields([name], mapping)}
     options = suggestion(free, ["question"] if has_reply else ["question", "response"])
-    return f"{lead}, perhaps with {options} as options." if options else f"{lead} with --map."
+    said = f"{lead}, perhaps with {options} as options." if options else f"{lead} with --map."
+    return said + other_fields(options, {*known_fields(names, mapping), *mapping})

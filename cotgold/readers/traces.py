@@ -25,6 +25,15 @@ from schemas.record import field_faults
 from schemas.trace import Trace
 
 _NO_REASONING = "the reply has no reasoning part"
+_AGAIN = "import again before judging with"
+_NAME_THE_MODEL = (
+    "; import again with --map model=COLUMN if a column names the models, or with --model NAME if there is "
+    "only one model"
+)
+_SAME_TEXTS = (
+    "; if you also change the column of the question, its id, the reasoning or the reply, use a new "
+    "workspace, or the traces may be stored twice"
+)
 _USED_TOOLS = (
     "the trace has tool calls; they are kept in its metadata with their results, but the judge does not see "
     "them, so it is ranked separately"
@@ -54,8 +63,11 @@ class TraceReader:
         self._findings = survey.findings[source.path]
         self._notes = notes
         self._alike: Counter[str] = Counter()
+        self._alike_unnamed: Counter[str] = Counter()
         self._reference_hint = ""
         self._checkable = False
+        self._reply_column: Cell | None = None
+        self._replied = False
 
     def settled_options(self) -> Options:
         """With the columns that the survey chose. Raises where the source cannot be read as it is mapped."""
@@ -100,6 +112,12 @@ class TraceReader:
                     yield fault.at(where)
         for note in dict.fromkeys(self.source.notes):
             self._notes.add(note, self.source.name)
+        if (cell := self._reply_column) and not self._replied and "response" not in self._options.columns:
+            self._notes.add(
+                f"no reply was read; if {cell.column} contains it, import into a new workspace with "
+                f"{map_option('response', cell.column)}",
+                self.source.name,
+            )
         if self.columns and not self._checkable and self._options.columns.get("reference") != "":
             self._notes.add(
                 f"no reference, so answers cannot be checked{self._reference_hint}", self.source.name
@@ -120,12 +138,14 @@ class TraceReader:
             rest = {name: value for name, value in draft.metadata.items() if name_key(name) not in own}
             cell = None if draft.layout else advice.named_like(rest, "reference")
             self._reference_hint = (
-                _hint("reference", cell) or "; if a column contains one, name it with --map"
+                _hint("reference", cell) or f"; if a column contains one, {_AGAIN} --map reference=COLUMN"
             )
+            self._reply_column = None if draft.layout else advice.reply_column(rest)
+        self._replied |= bool(trace.response)
         if trace.model == "unknown":
             cell = advice.named_like({k: v for k, v in draft.metadata.items() if _is_name(v)}, "model")
-            hint = _hint("model", cell) or "; import again with --model NAME to name it"
-            notes.append(f"no model is named, so the model is stored as `unknown`{hint}")
+            hint = _hint("model", cell) or _NAME_THE_MODEL
+            notes.append(f"no model is named, so the model is stored as `unknown`{hint}{_SAME_TEXTS}")
         if trace.used_tools:
             notes.append(_USED_TOOLS)
         self._record(draft, notes, where)
@@ -196,7 +216,10 @@ class TraceReader:
         # Models do repeat themselves word for word, so two equal rows are two samples.
         self._alike[plain] += 1
         suffix = f"-{self._alike[plain]}" if self._alike[plain] > 1 else ""
-        unnamed = made_id(draft, "unknown") + suffix
+        # Equal rows of different models were numbered together while neither model had a name.
+        unnamed = made_id(draft, "unknown")
+        self._alike_unnamed[unnamed] += 1
+        unnamed += f"-{self._alike_unnamed[unnamed]}" if self._alike_unnamed[unnamed] > 1 else ""
         if name_key(draft.columns.get("question_id", "")) == "id":
             given = draft.fields["question_id"]
         draft.fields["id"] = plain + suffix
@@ -221,9 +244,7 @@ def _example_ids(draft: Draft, former: tuple[str, ...]) -> tuple[str, ...]:
 def _hint(field: str, cell: Cell | None) -> str:
     if not cell:
         return ""
-    return (
-        f"; if {cell.column} contains it, import again before judging with {map_option(field, cell.column)}"
-    )
+    return f"; if {cell.column} contains it, {_AGAIN} {map_option(field, cell.column)}"
 
 
 def _is_name(value: Any) -> bool:

@@ -23,6 +23,7 @@ from cotgold.store.writing import add_annotations, add_traces, id_pages, rater_r
 from schemas.annotation import GOLD, Annotation, Failure
 from schemas.corpus import COLLECTED_GAPS, GoldSet, MissingTrace, Outcome, Rater, TraceHead, WritableCorpus
 from schemas.errors import InputError, ServiceError, log
+from schemas.files.home import user_path
 from schemas.protocols import DictMemory, Memory
 from schemas.provenance import JudgeInfo
 from schemas.record import digest
@@ -36,7 +37,7 @@ _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 class Store(WritableCorpus):
     def __init__(self, folder: Path, url: str | None = None) -> None:
-        self.folder = folder.expanduser().resolve()
+        self.folder = user_path(folder).resolve()
         location = database_url(self.folder, url or os.environ.get(URL_VARIABLE))
         self.database = Database(location)
         self._records = RecordReader()

@@ -21,6 +21,7 @@ from judger.llm.rounds import check_batch_out, take_replies, write_requests
 from judger.llm.settings import Prices, Settings
 from schemas.corpus import WritableCorpus, within_limit
 from schemas.errors import InputError, ServiceError, log
+from schemas.files.home import user_path
 from schemas.protocols import Progress
 from schemas.record import field_faults
 from schemas.trace import MAX_NAME_CHARS
@@ -61,8 +62,8 @@ class CollectOptions:
             name=sampling.model if given["name"] is None else given["name"],
             sampling=sampling,
             settings=settings,
-            batch_in=[*map(Path, given["batch_in"] or ())],
-            batch_out=Path(given["batch_out"]) if given["batch_out"] else None,
+            batch_in=[*map(user_path, given["batch_in"] or ())],
+            batch_out=user_path(given["batch_out"]) if given["batch_out"] else None,
             **{k: given[k] for k in ("samples", "limit", "use_reply", "license", "dry_run", "max_cost")},
         )
 

@@ -13,6 +13,7 @@ from judger.llm.prompts import STAGES, Prompt, parse_prompt, shipped_prompts
 from judger.llm.settings import Prices, Settings
 from schemas.errors import InputError
 from schemas.files.atomic import write_file
+from schemas.files.home import user_path
 from schemas.files.json_stream import read_text
 
 SETTINGS_FILE = "judge.toml"
@@ -30,7 +31,7 @@ def read_settings(path: Path) -> Settings:
         ) from None
     except ValidationError as error:
         raise InputError(f"{path}: {'; '.join(map(_explain, error.errors()))}.") from None
-    folder = settings.prompts and path.parent / settings.prompts.expanduser()
+    folder = settings.prompts and path.parent / user_path(settings.prompts)
     return settings.replace(prompts=folder)
 
 
@@ -49,7 +50,7 @@ def read_prompts(folder: Path | None, version: str | None = None) -> dict[str, P
 
 def copy_prompts(folder: str | Path, model: str = "") -> Path:
     """Write the shipped prompts and a judge's file that uses them, and return that file."""
-    folder, model = Path(folder), model.removeprefix("openai:")
+    folder, model = user_path(folder), model.removeprefix("openai:")
     template = (files("judger") / "prompts" / SETTINGS_FILE).read_text(encoding="utf-8")
     texts = {f"{stage}.md": prompt.text for stage, prompt in shipped_prompts().items()}
     texts[SETTINGS_FILE] = template.replace('model = ""', f"model = {json.dumps(model, ensure_ascii=False)}")

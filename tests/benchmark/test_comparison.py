@@ -117,7 +117,7 @@ def test_own_counts_are_never_compared_with_estimates():
     ("b", "outcome", "words"),
     [
         ([0.2] * 150, "held", "Accuracy held within 3 points"),
-        ([0.2] * 20, "undecided", "more questions would give an even chance of showing that accuracy held"),
+        ([0.2] * 20, "undecided", "To show that accuracy held, you need about"),
         ([0.2] * 20 + ["wrong"] * 10, "fell", "Accuracy fell by more than 3 points"),
         ([0.2] * 140 + ["wrong"] * 7, "undecided", "Accuracy fell, but"),
         ([0.2] * 150 + ["undecided"] * 50, "undecided", "accuracy fell by 25 points"),
@@ -324,11 +324,11 @@ def test_a_kind_of_waste_that_the_judge_often_mistakes_is_marked_in_its_own_tabl
     assert r"Verification \dag{} &" in waste and "often gets this kind of node wrong" in waste
 
 
-def test_a_difference_without_an_interval_is_never_beyond_the_bias(monkeypatch):
+def test_a_difference_on_too_few_families_is_never_beyond_the_bias(monkeypatch):
     known = KnownError.model_validate_json((SHIPPED / "local.json").read_bytes())
     monkeypatch.setattr("benchmark.comparison.compare.known_error", lambda *_: known)
     result = compare(answers("a", [0.9, 0.8]) + answers("b", [0.1, 0.1]))
-    assert "could explain" in result.warnings[0] and not any("more than" in note for note in result.notes)
+    assert "too few question" in result.warnings[0] and not any("larger than" in n for n in result.notes)
 
 
 def test_it_warns_of_an_unmeasured_judge_of_cut_offs_and_of_work_in_the_reply():

@@ -61,3 +61,8 @@ def test_a_tilde_means_the_home_folder(cli, tmp_path, monkeypatch, name):
     out.write_text("mine")
     assert cli(*COMMANDS[name], "~/page.html").code == 2 and out.read_text() == "mine"
     assert cli(*COMMANDS[name], "~draft.html").code == 0 and (tmp_path / "~draft.html").is_file()
+
+
+def test_another_format_does_not_replace_a_users_page(cli, tmp_path):
+    (out := tmp_path / "mine.html").write_text("mine")
+    assert cli(*COMMANDS["leaderboard"], out, "--format", "csv").code == 2 and out.read_text() == "mine"

@@ -257,7 +257,7 @@ ADVISED = {
     "a table with JSON in a cell": (f'question,run\n{Q},"{{""said"": ""{TAGGED}""}}"\n', "", RIGHT),
     "a table with one name twice": (f"question,question,response\n{Q},Sums,{TAGGED}\n", "", RIGHT),
 }
-OPTIONS = re.compile(r"(?:(?:--map (?:'[^']*'(?:\"'\"'[^']*')*|\w+=[^\s,;]*)|--use-reply) ?)+")
+OPTIONS = re.compile(r"(?:(?:--map (?:'[^']*'(?:\"'\"'[^']*')*|\w+=(?!COLUMN)[^\s,;]*)|--use-reply) ?)+")
 
 
 @pytest.mark.parametrize("case", ADVISED)
