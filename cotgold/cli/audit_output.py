@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cotgold.cli.common import advise, note, number, print_table, say
-from schemas.provenance import BAD_REFERENCE, BAD_TRACE, DELETED, EDITED_BY_OTHER
 from schemas.wording import counted
 
 if TYPE_CHECKING:
@@ -18,12 +17,6 @@ if TYPE_CHECKING:
     from annotate.progress import Workload
 
 _SHOWN = 20
-_FLAGS_IN_WORDS = {
-    BAD_TRACE: "marked the trace as unusable, so this work gives no gold",
-    BAD_REFERENCE: "marked the reference as wrong",
-    EDITED_BY_OTHER: "another account saved this task, and what it saved gives no gold",
-    DELETED: "the work was deleted in Label Studio, so it gives no gold",
-}
 
 
 def print_queues(queues: Sequence["Queue"], url: str | None) -> None:
@@ -59,6 +52,14 @@ def print_pushed(pushed: "Pushed", url: str | None) -> None:
 
 
 def print_remarks(title: str, remarks: Sequence["Remark"]) -> None:
+    from schemas.provenance import BAD_REFERENCE, BAD_TRACE, DELETED, EDITED_BY_OTHER
+
+    in_words = {
+        BAD_TRACE: "marked the trace as unusable, so this work gives no gold",
+        BAD_REFERENCE: "marked the reference as wrong",
+        EDITED_BY_OTHER: "another account saved this task, and what it saved gives no gold",
+        DELETED: "the work was deleted in Label Studio, so it gives no gold",
+    }
     if remarks:
         say(f"\n{title}")
     last = None
@@ -66,7 +67,7 @@ def print_remarks(title: str, remarks: Sequence["Remark"]) -> None:
         if (remark.annotator, remark.trace_id) != last:
             say(f"  {remark.annotator}, {remark.trace_id}")
         last = remark.annotator, remark.trace_id
-        say(f"    {_FLAGS_IN_WORDS.get(remark.message) or ' '.join(remark.message.split())}")
+        say(f"    {in_words.get(remark.message) or ' '.join(remark.message.split())}")
     if len(remarks) > _SHOWN:
         advise(f"  ... and {len(remarks) - _SHOWN:,} more, which `cotgold annotate status --json` lists.")
 
