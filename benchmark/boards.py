@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from typing import NamedTuple
 
+from agreement.evidence import dispute_notes
 from agreement.selection import against_gold, in_split
 from benchmark.correction import MIN_GOLD_FAMILIES, without_uncut_paths
 from benchmark.error_measurement import measure_error
@@ -63,7 +64,7 @@ def judge_leaderboard(
         r.name for r in corpus.raters() if r.kind != "human" and r.name != source and only in (None, r.name)
     ]
     entries = work_of(corpus, names, ids, progress)
-    return rank_judges(
+    board = rank_judges(
         pairs,
         entries,
         families,
@@ -73,6 +74,9 @@ def judge_leaderboard(
         left_out=left_out,
         splits=splits,
     )
+    disputed = corpus.gold().unresolved if source == GOLD else []
+    warning = dispute_notes(sum(ids is None or trace_id in ids for trace_id in disputed))
+    return board.replace(caveats=(*warning, *board.caveats))
 
 
 def known_error(corpus: Corpus, judge: str) -> KnownError | None:

@@ -171,6 +171,7 @@ def test_traces_that_wait_for_an_adjudicator_are_named_as_such(store, cli):
     ):
         opening = cli(*command).out.split("Figure")[0]
         assert "The gold lacks 2 traces" in opening and "makes the gold easier" in opening
+    assert cli("leaderboard", "judges", "--json").json["caveats"][0].startswith("The gold lacks 2 traces")
     assert "gold lacks" not in cli("agree", "annotator-a", "judge").out
 
 
