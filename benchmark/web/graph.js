@@ -51,7 +51,7 @@ function drawGraph(reading, heights, left, width, pathOnly) {
     const solid = onPath.has(node);
     return [
       svg("circle", { cx: x, cy: y, r: RADIUS, style: `fill:${solid ? colour : "var(--paper)"}`, stroke: colour, "stroke-width": 1.4 }),
-      svg("text", { x, y, style: `fill:${solid ? "#fff" : "var(--ink)"}` }, node === ROOT ? "Q" : String(node)),
+      svg("text", { x, y, style: `fill:${solid ? "#fff" : "var(--ink)"}` }, node === ROOT ? "Q" : nodeNumber(node)),
     ];
   });
   const arrow = svg(
@@ -60,6 +60,11 @@ function drawGraph(reading, heights, left, width, pathOnly) {
     svg("path", { d: "M0 0L6 3L0 6z", fill: "context-stroke" }),
   );
   return svg("svg", { class: "graph", width, height: 1, style: `left:${left}px`, role: "img", "aria-label": "The trace's graph" }, arrow, edges, steps, nodes);
+}
+
+// People see nodes numbered from 1, here as in `cotgold show` and on the labelling screen.
+function nodeNumber(index) {
+  return String(index + 1);
 }
 
 // The whole trace in one strip: colour is the label, and a bar below marks the path.
@@ -72,7 +77,7 @@ function drawStrip(reading, jump) {
     return svg(
       "g",
       { onclick: () => jump(node) },
-      svg("title", {}, node == null ? "Not in a node" : `${node}: ${label || "no label"}`),
+      svg("title", {}, node == null ? "Not in a node" : `${nodeNumber(node)}: ${label || "no label"}`),
       svg("rect", { ...place, y: 0, height: 14, fill: colourOf(label) }),
       onPath.has(node) && svg("rect", { ...place, y: 16, height: 4, fill: "currentColor" }),
     );

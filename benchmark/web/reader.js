@@ -66,12 +66,12 @@ const differs = (span) => span.differs.length > 0 || span.links.some(([, , , unm
 // `both` says that the other rater's annotation is shown too, so the differences are marked.
 function nodeRow(span, reading, both, formulas, jump) {
   const tags = [
-    span.node != null && html("span", { class: "number" }, String(span.node)),
+    span.node != null && html("span", { class: "number" }, nodeNumber(span.node)),
     span.onPath && html("span", { class: "sep" }, reading.noSep ? "PATH" : "SEP"),
     html("b", {}, span.label || (span.node == null ? "Not in a node" : "No label")),
     span.sublabel && html("span", {}, span.sublabel),
     span.links.flatMap(([, kind, target, unmatched]) => [
-      html("button", { onclick: () => jump(target === "question" ? ROOT : target) }, `${kind} ${target === "question" ? "the question" : target}`),
+      html("button", { onclick: () => jump(target === "question" ? ROOT : target) }, `${kind} ${target === "question" ? "the question" : nodeNumber(target)}`),
       both && unmatched > 0 && html("span", { class: "differs minor" }, "link differs"),
     ]),
     span.answer && html("span", { class: span.answer }, `${VERDICTS[span.answer]} answer`),

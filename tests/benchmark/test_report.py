@@ -135,6 +135,12 @@ def test_a_trace_is_found_and_read_with_its_graph_formulas_and_sep(tab, report):
     expect(nodes.locator(".tags b")).to_have_text([node["label"] for node in labels["nodes"]])
     assert len(set(nodes.evaluate_all("all => all.map(node => getComputedStyle(node).borderLeftColor)"))) == 9
     expect(tab.locator(".graph circle")).to_have_count(len(labels["nodes"]) + 1)
+    numbers = [str(number) for number in range(1, len(labels["nodes"]) + 1)]
+    expect(tab.locator(".graph text")).to_have_text(["Q", *numbers])
+    link = next(link for link in labels["links"] if link["target"] != "question")
+    expect(nodes.nth(link["source"]).locator(".tags button")).to_have_text(
+        f"{link['kind']} {link['target'] + 1}"
+    )
     dot, text = tab.locator(".graph circle").nth(21).bounding_box(), nodes.nth(20).bounding_box()
     assert text["y"] < dot["y"] < text["y"] + 14 and dot["x"] < text["x"]
     expect(nodes.locator("math msup").first).to_be_visible()
