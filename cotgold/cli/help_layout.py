@@ -32,7 +32,8 @@ class RootCommand(TyperGroup):
 
 def _tidy(command: Any) -> None:
     parameters = command.get_params(typer.Context(command))
-    has_panels = any(parameter.rich_help_panel for parameter in parameters)
+    # In older versions of Typer, `--help` is a plain Click option, which has no panel.
+    has_panels = any(getattr(parameter, "rich_help_panel", None) for parameter in parameters)
     for parameter in parameters:
         if parameter.param_type_name == "argument":
             if parameter.metavar:  # Typer has no setting to hide `<list[str]>` beside an argument.
