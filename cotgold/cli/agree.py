@@ -11,8 +11,10 @@ from cotgold.cli.common import (
     JsonOption,
     WorkspaceOption,
     chosen_format,
+    flag,
     note,
     opened,
+    option,
     options,
     print_json,
     say,
@@ -31,18 +33,15 @@ _OUTPUT, _INTERVALS = "Output", "Intervals"
 
 ResamplesOption = Annotated[
     int,
-    typer.Option(
+    option(
+        "N",
+        "How many resamples each interval uses. 0 turns the intervals off.",
+        _INTERVALS,
         min=0,
         max=100_000,
-        metavar="N",
-        help="How many resamples each interval uses. 0 turns the intervals off.",
-        rich_help_panel=_INTERVALS,
     ),
 ]
-SeedOption = Annotated[
-    int,
-    typer.Option(min=0, metavar="N", help="The random seed of the resampling.", rich_help_panel=_INTERVALS),
-]
+SeedOption = Annotated[int, option("N", "The random seed of the resampling.", _INTERVALS, min=0)]
 
 
 @commands.command()
@@ -57,28 +56,21 @@ def agree(
     ] = None,
     details: Annotated[
         bool,
-        typer.Option(
-            "--details",
-            help="Print every figure, and tables by label, link, domain, model and length.",
-            rich_help_panel=_OUTPUT,
+        flag(
+            "--details", "Print every figure, and tables by label, link, domain, model and length.", _OUTPUT
         ),
     ] = False,
     html: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Also write a web page with the confusion matrix and the traces that differ most. "
+        option(
+            "FILE",
+            "Also write a web page with the confusion matrix and the traces that differ most. "
             "It never replaces a file that cotgold did not write.",
-            rich_help_panel=_OUTPUT,
+            _OUTPUT,
         ),
     ] = None,
     licensed_only: Annotated[
-        bool,
-        typer.Option(
-            "--licensed-only",
-            help="On the page, hide the text of traces that have no licence.",
-            rich_help_panel=_OUTPUT,
-        ),
+        bool, flag("--licensed-only", "On the page, hide the text of traces that have no licence.", _OUTPUT)
     ] = False,
     include_trained: Annotated[
         bool,
@@ -89,11 +81,7 @@ def agree(
     ] = False,
     all_pairs: Annotated[
         bool,
-        typer.Option(
-            "--all-pairs",
-            help="With over 10 raters, list every pair. Default: only the pairs with A.",
-            rich_help_panel=_OUTPUT,
-        ),
+        flag("--all-pairs", "With over 10 raters, list every pair. Default: only the pairs with A.", _OUTPUT),
     ] = False,
     format: Annotated[
         Literal["text", "json", "markdown", "latex"] | None,
@@ -135,19 +123,15 @@ def validate(
     ],
     baseline: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME",
-            help="The judge to compare with. Default: `local`, unless --min is given.",
-            rich_help_panel=_PASS,
-        ),
+        option("NAME", "The judge to compare with. Default: `local`, unless --min is given.", _PASS),
     ] = None,
     gold: Annotated[
         str,
-        typer.Option(
-            metavar="SOURCE",
-            help="The labels to score against: a rater's name, `open:eval`, a release folder, or "
+        option(
+            "SOURCE",
+            "The labels to score against: a rater's name, `open:eval`, a release folder, or "
             "OWNER/NAME@VERSION on the Hugging Face Hub.",
-            rich_help_panel=_GOLD,
+            _GOLD,
         ),
     ] = "gold",
     split: Annotated[
@@ -158,28 +142,23 @@ def validate(
     ] = "dev",
     assisted: Annotated[
         bool,
-        typer.Option(
+        flag(
             "--assisted",
-            help="Also use gold that people made from pre-labels. It favours the judge that made them.",
-            rich_help_panel=_GOLD,
+            "Also use gold that people made from pre-labels. It favours the judge that made them.",
+            _GOLD,
         ),
     ] = False,
     primary: Annotated[
         str,
-        typer.Option(
-            metavar="FIGURE",
-            help="The figure that is compared with the baseline's: mean_kappa, label_kappa, path_kappa, "
+        option(
+            "FIGURE",
+            "The figure that is compared with the baseline's: mean_kappa, label_kappa, path_kappa, "
             "boundary_f1, link_f1 or answer_f1.",
-            rich_help_panel=_PASS,
+            _PASS,
         ),
     ] = "mean_kappa",
     margin: Annotated[
-        float,
-        typer.Option(
-            metavar="NUMBER",
-            help="The largest drop from the baseline's figure that still passes.",
-            rich_help_panel=_PASS,
-        ),
+        float, option("NUMBER", "The largest drop from the baseline's figure that still passes.", _PASS)
     ] = 0.03,
     thresholds: Annotated[
         list[str] | None,
@@ -192,29 +171,24 @@ def validate(
     ] = None,
     repeats: Annotated[
         int,
-        typer.Option(
+        option(
+            "N",
+            "Run the judge N more times, without its cache, to see how well it agrees with itself.",
+            _RUNS,
             min=0,
-            metavar="N",
-            help="Run the judge N more times, without its cache, to see how well it agrees with itself.",
-            rich_help_panel=_RUNS,
         ),
     ] = 0,
     limit: Annotated[
         int | None,
-        typer.Option(
+        option(
+            "N",
+            "Use only N traces, chosen at random. Default: all gold, or 30 traces if there is no gold.",
+            _RUNS,
             min=1,
-            metavar="N",
-            help="Use only N traces, chosen at random. Default: all gold, or 30 traces if there is no gold.",
-            rich_help_panel=_RUNS,
         ),
     ] = None,
-    dry_run: Annotated[
-        bool,
-        typer.Option("--dry-run", help="Only estimate the cost. No judge is run.", rich_help_panel=_RUNS),
-    ] = False,
-    markdown: Annotated[
-        bool, typer.Option("--markdown", help="Print Markdown, for a pull request.", rich_help_panel=_OUTPUT)
-    ] = False,
+    dry_run: Annotated[bool, flag("--dry-run", "Only estimate the cost. No judge is run.", _RUNS)] = False,
+    markdown: Annotated[bool, flag("--markdown", "Print Markdown, for a pull request.", _OUTPUT)] = False,
     resamples: ResamplesOption = 2000,
     seed: SeedOption = 0,
     as_json: JsonOption = False,

@@ -12,8 +12,10 @@ from cotgold.cli.common import (
     WorkspaceOption,
     chosen_format,
     console,
+    flag,
     note,
     opened,
+    option,
     options,
     say,
 )
@@ -69,30 +71,19 @@ def leaderboard(
     judge: JudgeOption = None,
     domain: OnlyDomainOption = None,
     full: Annotated[
-        bool,
-        typer.Option(
-            "--full",
-            help="Show every metric, with its interval and number of traces.",
-            rich_help_panel=_OUTPUT,
-        ),
+        bool, flag("--full", "Show every metric, with its interval and number of traces.", _OUTPUT)
     ] = False,
     min_questions: MinQuestionsOption = 10,
     u_over: UOverOption = 1,
     tokenizer: TokenizerOption = None,
     gold: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="Score against this rater or `open:eval`. Default: gold.",
-            rich_help_panel=_JUDGES,
-        ),
+        str | None, option("NAME", "Score against this rater or `open:eval`. Default: gold.", _JUDGES)
     ] = None,
     split: Annotated[
         Literal["dev", "test", "all"], typer.Option(help="Score on this split only.", rich_help_panel=_JUDGES)
     ] = "all",
     assisted: Annotated[
-        bool,
-        typer.Option("--assisted", help="Also use gold that began as a pre-label.", rich_help_panel=_JUDGES),
+        bool, flag("--assisted", "Also use gold that began as a pre-label.", _JUDGES)
     ] = False,
     format: Annotated[
         Literal["text", "json", "csv", "markdown", "html", "latex"] | None,

@@ -12,8 +12,10 @@ from cotgold.cli.common import (
     JsonOption,
     WorkspaceOption,
     advise,
+    flag,
     note,
     opened,
+    option,
     options,
     print_json,
     say,
@@ -39,10 +41,6 @@ SourceArgument = Annotated[
 ]
 
 
-def _option(flag: str, panel: str, text: str, metavar: str | None = None, **more: Any) -> Any:
-    return typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel, **more)
-
-
 @commands.command()
 def release(
     context: typer.Context,
@@ -65,58 +63,52 @@ def release(
     ] = None,
     judge: Annotated[
         str | None,
-        _option("--judge", _ROWS, "The rater whose annotations the leaderboard of models uses.", "NAME"),
+        option("NAME", "The rater whose annotations the leaderboard of models uses.", _ROWS),
     ] = None,
     silver: Annotated[
         list[str] | None,
-        _option(
-            "--silver", _ROWS, "Release only this judge's or model's labels. Repeat for several.", "NAME"
-        ),
+        option("NAME", "Release only this judge's or model's labels. Repeat for several.", _ROWS),
     ] = None,
     include_unlicensed: Annotated[
-        bool, _option("--include-unlicensed", _ROWS, "Also release the traces that have no licence.")
+        bool, flag("--include-unlicensed", "Also release the traces that have no licence.", _ROWS)
     ] = False,
     skip_problems: Annotated[
-        bool, _option("--skip-problems", _ROWS, "Leave out what fails a check, and say so on the card.")
+        bool, flag("--skip-problems", "Leave out what fails a check, and say so on the card.", _ROWS)
     ] = False,
     min_questions: Annotated[
         int,
-        _option("--min-questions", _ROWS, "Rank models only if they share at least N questions.", "N", min=1),
+        option("N", "Rank models only if they share at least N questions.", _ROWS, min=1),
     ] = 10,
     u_over: Annotated[
         int,
-        _option(
-            "--u-over",
-            _ROWS,
-            "The figure U counts the traces that have more than N answer nodes.",
-            "N",
-            min=0,
-        ),
+        option("N", "The figure U counts the traces that have more than N answer nodes.", _ROWS, min=0),
     ] = 1,
-    title: Annotated[str | None, _option("--title", _CARD, "The dataset's title.", "TEXT")] = None,
+    title: Annotated[str | None, option("TEXT", "The dataset's title.", _CARD)] = None,
     authors: Annotated[
         list[str] | None,
-        _option("--author", _CARD, "An author, for the citation. Repeat for several.", "NAME"),
+        typer.Option(
+            "--author",
+            metavar="NAME",
+            help="An author, for the citation. Repeat for several.",
+            rich_help_panel=_CARD,
+        ),
     ] = None,
     labels_license: Annotated[
         str | None,
-        _option("--labels-license", _CARD, "The licence of the labels, such as CC-BY-4.0.", "NAME"),
+        option("NAME", "The licence of the labels, such as CC-BY-4.0.", _CARD),
     ] = None,
     about: Annotated[
         Path | None,
-        _option(
-            "--about",
-            _CARD,
-            "A Markdown file with your own text for the card, such as sources and credits.",
-            "FILE",
+        option(
+            "FILE", "A Markdown file with your own text for the card, such as sources and credits.", _CARD
         ),
     ] = None,
     push: Annotated[
         str | None,
-        _option("--push", _HUB, "Publish to this Hub dataset, as one commit and a tag.", "OWNER/NAME"),
+        option("OWNER/NAME", "Publish to this Hub dataset, as one commit and a tag.", _HUB),
     ] = None,
     public: Annotated[
-        bool, _option("--public", _HUB, "Let everyone see the dataset. Default: private.")
+        bool, flag("--public", "Let everyone see the dataset. Default: private.", _HUB)
     ] = False,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
