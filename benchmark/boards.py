@@ -17,7 +17,7 @@ from benchmark.records import NO_DOMAIN, BoardSettings, JudgeBoard, JudgeRow, Kn
 from judger.names import default_judge
 from judger.tokens import load_tokenizer
 from schemas.annotation import GOLD, Annotation
-from schemas.corpus import Corpus
+from schemas.corpus import Corpus, Pair
 from schemas.errors import InputError
 from schemas.protocols import Progress, no_progress
 from schemas.trace import Trace
@@ -53,7 +53,8 @@ def judge_leaderboard(
 ) -> JudgeBoard:
     """Every rater that is not a person, or `only` one, against gold or the rater that `gold` names."""
     source, ids = gold or GOLD, ids_of(corpus, domain)
-    pairs, left_out = list(corpus.pairs(source, ids)), Counter[str]()
+    pairs, disputed = _reference_pairs(corpus, source, ids)
+    left_out = Counter[str]()
     families = corpus.families() if pairs else {}
     splits = corpus.splits() if pairs else {}
     if pairs and split != "all":
@@ -74,9 +75,16 @@ def judge_leaderboard(
         left_out=left_out,
         splits=splits,
     )
-    disputed = corpus.gold().unresolved if source == GOLD else []
-    warning = dispute_notes(sum(ids is None or trace_id in ids for trace_id in disputed))
-    return board.replace(caveats=(*warning, *board.caveats))
+    return board.replace(caveats=(*dispute_notes(disputed), *board.caveats))
+
+
+def _reference_pairs(corpus: Corpus, source: str, ids: Set[str] | None) -> tuple[list[Pair], int]:
+    """The labels to score against, and how many traces have none because of an open dispute."""
+    if source != GOLD:
+        return list(corpus.pairs(source, ids)), 0
+    gold, unresolved = corpus.gold()
+    pairs = corpus.with_traces(a for a in gold if ids is None or a.trace_id in ids)
+    return list(pairs), sum(ids is None or trace_id in ids for trace_id in unresolved)
 
 
 def known_error(corpus: Corpus, judge: str) -> KnownError | None:
