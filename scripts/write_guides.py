@@ -22,6 +22,8 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+from schemas.files.atomic import write_file
+
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "docs" / "tutorial.md", *sorted((ROOT / "docs" / "guides").glob("*.md"))]
 
@@ -109,7 +111,7 @@ def main() -> None:
     parser.add_argument("pages", nargs="*", type=Path, default=PAGES, help="default: all of them")
     for page in parser.parse_args().pages:
         print(page, file=sys.stderr)
-        page.write_text(render(page), encoding="utf-8")
+        write_file(page, render(page))
 
 
 if __name__ == "__main__":
