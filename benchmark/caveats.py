@@ -28,27 +28,21 @@ _MANY_UNDECIDED = 0.1
 _MANY_CUT_OFF = 0.1
 
 
-def board_caveats(board: ModelBoard, table: ModelTable | None = None) -> list[str]:
+def board_caveats(board: ModelBoard, table: ModelTable | None = None, *, brief: bool = False) -> list[str]:
     """What a reader must know before quoting a figure of `table`. The default is the first table."""
-    own = table_caveats(board, table or board.overall)
+    own = table_caveats(board, table or board.overall, brief=brief)
     u_over = board.settings.u_over
     u_note = f"U counts traces with more than {u_over} answer nodes." if u_over != 1 else ""
-    first = _checked(board), earlier_prompts_note(board.judge_info)
-    return [note for note in (*first, *own, _missing(board), *board.gaps, token_note(board), u_note) if note]
+    unchecked = _unchecked_in_brief(board) if brief else ""
+    first = unchecked or _checked(board), earlier_prompts_note(board.judge_info)
+    tokens = "" if brief and len(board.token_sources) == 1 else token_note(board)
+    return [note for note in (*first, *own, _missing(board), *board.gaps, tokens, u_note) if note]
 
 
 def summary_caveats(board: ModelBoard) -> list[str]:
-    """The caveats that could change a conclusion. A caveat is kept unless this function drops it by name."""
+    """The caveats that could change a conclusion. A caveat is kept unless `brief` drops it by name."""
     table = board.overall
-    notes = dict.fromkeys(board_caveats(board), True)
-    notes[_trained(board, table)] = board.trained_questions != 0
-    notes[token_note(board)] = len(board.token_sources) > 1
-    notes[_redundant_tokens(table)] = False
-    notes[_corrected(table)] = bool(corrections(table))
-    if unchecked := _unchecked_in_brief(board):
-        notes[_checked(board)] = notes[error_note(board, table)] = False
-    kept = (note for note, needed in notes.items() if needed)
-    return [note for note in (*_unranked(table), unchecked, *kept, _cut_off(table)) if note]
+    return [note for note in (*_unranked(table), *board_caveats(board, brief=True), _cut_off(table)) if note]
 
 
 def _unchecked_in_brief(board: ModelBoard) -> str:
@@ -80,10 +74,16 @@ def _cut_off(table: ModelTable) -> str:
     return said if many else ""
 
 
-def table_caveats(board: ModelBoard, table: ModelTable) -> list[str]:
-    notes = [error_note(board, table), _copies(table), _trained(board, table)]
-    notes += (note(table) for note in (_withheld, _light, _other_paths, table_grades, _undecided, _corrected))
-    return [note for note in (*notes, _redundant_tokens(table)) if note]
+def table_caveats(board: ModelBoard, table: ModelTable, *, brief: bool = False) -> list[str]:
+    notes = [
+        "" if brief and _unchecked_in_brief(board) else error_note(board, table),
+        _copies(table),
+        "" if brief and board.trained_questions == 0 else _trained(board, table),
+        *(note(table) for note in (_withheld, _light, _other_paths, table_grades, _undecided)),
+        "" if brief and not corrections(table) else _corrected(table),
+        "" if brief else _redundant_tokens(table),
+    ]
+    return [note for note in notes if note]
 
 
 def graded_note(graded: int, traces: int) -> str:
