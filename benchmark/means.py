@@ -110,6 +110,13 @@ def mean_figure(values: Floats, families: Codes, traces: Floats, scale: Scale, a
     return figure.replace(low=steady(low), high=steady(high))
 
 
+def paired_test(gaps: Floats, families: Codes, traces: Floats, absent: str) -> tuple[Figure, float | None]:
+    """The mean of the paired differences that are known, and its p-value."""
+    known = ~np.isnan(gaps)
+    p = jackknife(gaps[known], families[known]).p if known.any() else None
+    return mean_figure(gaps, families, traces, "signed", absent), p
+
+
 def _interval(mean: Mean, scale: Scale, traces: int) -> tuple[float, float]:
     t = critical_value(mean.freedom)
     if scale == "signed":

@@ -10,7 +10,7 @@ import numpy as np
 from benchmark.columns import COLUMNS, PLACE
 from benchmark.correction import GoldRs, correct_r, usable_gold
 from benchmark.known_error import beyond_bias, bias_gap, unreliable_figures
-from benchmark.means import QuestionMeans, jackknife, mean_figure, question_means, steady
+from benchmark.means import QuestionMeans, paired_test, question_means, steady
 from benchmark.observations import Observation
 from benchmark.ranks import Contest, largest_group, rank_intervals, settled_pairs
 from benchmark.records import (
@@ -236,17 +236,16 @@ def _compare(
     a, b, r = means[first], means[second], PLACE["r"]
     gaps = a.means[:, r] - b.means[:, r]
     traces = a.traces[:, r] + b.traces[:, r]
-    both = ~np.isnan(gaps)
-    p = jackknife(gaps[both], a.families[both]).p if both.any() else None
+    difference, p = paired_test(gaps, a.families, traces, "no question where both have an SEP")
+    paired = set(compress(a.questions, ~np.isnan(gaps)))
     bias = None
-    if known and both.any():
-        paired = set(compress(a.questions, both))
+    if known and paired:
         sides = ([o for o in kept[model] if o.question in paired] for model in (first, second))
         bias = bias_gap(known, *sides)
     return Comparison(
         first=first,
         second=second,
-        difference=mean_figure(gaps, a.families, traces, "signed", "no question where both have an SEP"),
+        difference=difference,
         p=None if p is None else steady(p),
         explainable_gap=bias.explainable if bias else None,
         expected_gap=bias.expected if bias else None,

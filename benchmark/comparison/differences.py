@@ -15,7 +15,7 @@ from benchmark.comparison.values import (
     SHARES,
     TOKENS_WITH_SEP,
 )
-from benchmark.means import Floats, QuestionMeans, jackknife, mean_figure, steady
+from benchmark.means import Floats, QuestionMeans, paired_test, steady
 from benchmark.records import Figure
 
 _ABSENT = {
@@ -55,10 +55,7 @@ class PairedMeans:
 
     def r_test(self) -> tuple[Figure, float | None]:
         """The difference in R and its p-value, as a leaderboard computes them for its ranks."""
-        gaps, families = self.gaps("r"), self.a.families
-        both = ~np.isnan(gaps)
-        p = jackknife(gaps[both], families[both]).p if both.any() else None
-        return mean_figure(gaps, families, self._traces("r"), "signed", _ABSENT["r"]), p
+        return paired_test(self.gaps("r"), self.a.families, self._traces("r"), _ABSENT["r"])
 
     def accuracy_cases(self) -> list[RateChange]:
         """The change in accuracy if the undecided verdicts all go against B, and if they all favour it.
