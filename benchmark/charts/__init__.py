@@ -1,6 +1,5 @@
 """The analyses of CoTJudger (arXiv 2603.07078) as charts, each with its caption and its numbers."""
 
-import io
 import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ import matplotlib
 
 from benchmark.analyses import Profiles
 from benchmark.charts import by_model, pareto, pooled
-from benchmark.charts.canvas import WIDTH, ChartData, Drawing, style, text_width
+from benchmark.charts.canvas import WIDTH, ChartData, Drawing, image, style, text_width
 from benchmark.charts.glyphs import MissingGlyphs
 from benchmark.observations import Observation
 from benchmark.records import ModelBoard
@@ -28,7 +27,6 @@ _CHARTS = (
 )
 _FOOTNOTE, _FOOTNOTE_LINE = 6.5, 0.11
 """The size in points, and a line's height in inches."""
-_UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 class Chart(NamedTuple):
@@ -75,12 +73,7 @@ def _save(drawing: Drawing, board: ModelBoard, formats: Sequence[str]) -> dict[s
     figure.text(
         0.08 / WIDTH, 0.04 / height, "\n".join(lines), fontsize=_FOOTNOTE, color="#5b636d", va="bottom"
     )
-    images = {}
-    for form in formats:
-        file = io.BytesIO()
-        figure.savefig(file, format=form, metadata=_UNDATED[form])
-        images[form] = file.getvalue()
-    return images
+    return {form: image(figure, form) for form in formats}
 
 
 def _wrapped(text: str) -> list[str]:

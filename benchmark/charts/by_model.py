@@ -12,6 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from benchmark import caveats, wording
 from benchmark.analyses import STRETCHES, mean_profile, token_quantiles
 from benchmark.charts.canvas import (
+    ABOVE,
     BLUE,
     GREY,
     INK,
@@ -128,7 +129,9 @@ def redundancy(material: ChartData) -> Drawing | str:
     (all_trace,) = axes.plot(_part(frame, "r_all", "value"), frame.places, clip_on=False, zorder=2, **tick)
     axes.set(xlim=(0, 1), xlabel="R, the share of nodes not on the SEP")
     dot = Line2D([], [], color=frame.colours[0], marker="o", ms=3.2, lw=1.1)
-    axes.legend([dot, all_trace], ["R and its 95% interval", "All-trace R"], ncols=2, **_ABOVE)
+    axes.legend(
+        [dot, all_trace], ["R and its 95% interval", "All-trace R"], ncols=2, borderaxespad=0.2, **ABOVE
+    )
     if material.table.ranked:
         _side_column(frame, "Rank", [wording.rank_text(row.rank) for row in frame.rows], 0.42)
     counts = [f"{row.figures['r'].traces:,}/{row.traces:,}" for row in frame.rows]
@@ -146,9 +149,6 @@ def redundancy(material: ChartData) -> Drawing | str:
     )
     footnote = f"{frame.note} {material.bias_note()}"
     return Drawing(frame.figure, caption, figure_rows(frame.rows, wording.LEAD), footnote)
-
-
-_ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2, "borderpad": 0}
 
 
 def tokens(material: ChartData) -> Drawing | str:

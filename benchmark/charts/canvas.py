@@ -1,8 +1,9 @@
 """What the charts share: their data, their look, and figures as wide as a paper's page."""
 
+import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -27,7 +28,10 @@ SMALL = 7
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, YELLOW = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"
 GREY, FAINT, INK = "#7d8590", "#e6e8eb", "#1f2328"
+ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderpad": 0}
+"""Puts a legend above its panel."""
 
+_UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 _LONGEST_NAME = 40
 _WIDE_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "PingFang SC"),
@@ -48,16 +52,10 @@ class ChartData:
         self.board, self.table, self.profiles = board, board.overall, profiles
         self.observations = sorted(observations, key=lambda o: o.trace_id)
         self.raw = [o for o in self.observations if not (o.summarised or o.used_tools)]
-        self._entrants = by_entrant(self.observations)
-
-    @cached_property
-    def _shared(self) -> set[str]:
-        return set(self.table.shared_ids)
-
-    @cached_property
-    def names(self) -> dict[str, str]:
+        self.names = short_names(row.model for row in self.table.rows)
         """Each model's name as the charts show it."""
-        return short_names(row.model for row in self.table.rows)
+        self._entrants = by_entrant(self.observations)
+        self._shared = set(self.table.shared_ids)
 
     def ranked_on(self, pairs: bool = True) -> str:
         return f"{wording.ranked_on(self.table, pairs)}." if self.table.ranked else ""
@@ -140,6 +138,12 @@ def canvas(
     }
     axes = figure.subplots(1, panels, squeeze=False, gridspec_kw={**edges, "wspace": gap})
     return figure, list(axes[0])
+
+
+def image(figure: Figure, format: str, dpi: int | None = None) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=format, metadata=_UNDATED[format], dpi=dpi)
+    return file.getvalue()
 
 
 def text_width(text: str, size: float) -> float:

@@ -14,6 +14,7 @@ from benchmark import caveats, wording
 from benchmark.analyses import pareto_front
 from benchmark.charts.by_model import figure_rows
 from benchmark.charts.canvas import (
+    ABOVE,
     BLUE,
     GREY,
     ORANGE,
@@ -72,9 +73,7 @@ def accuracy_against_r(material: ChartData) -> Drawing | str:
         keys["Not clearly behind the front"] = Line2D(
             [], [], color=ORANGE, marker="o", mfc="white", ms=4.2, lw=0
         )
-    axes.legend(
-        list(keys.values()), list(keys), ncols=4, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0
-    )
+    axes.legend(list(keys.values()), list(keys), ncols=4, **ABOVE)
     _name_points(axes, points, front, material.names)
     caption = "A dot shows a model's R and its accuracy, with undecided verdicts counted as wrong."
     if least != most:

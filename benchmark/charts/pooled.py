@@ -12,6 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from benchmark import analyses, caveats, wording
 from benchmark.analyses import LABELS, STRETCHES, mean_profile, question_weights, token_quantiles
 from benchmark.charts.canvas import (
+    ABOVE,
     BLUE,
     GREEN,
     GREY,
@@ -106,14 +107,7 @@ def labels(material: ChartData) -> Drawing | str:
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.spines["left"].set_visible(False)
     axes.tick_params(axis="y", length=0)
-    axes.legend(
-        handles=_label_key(material),
-        ncols=3,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        handlelength=1,
-        borderpad=0,
-    )
+    axes.legend(handles=_label_key(material), ncols=3, handlelength=1, **ABOVE)
     caption = (
         "The bars show the mean share of a trace's nodes that has each label, in per cent. Two domains may "
         "differ because they have different models, not only different questions."
@@ -158,7 +152,7 @@ def tokens_by_verdict(material: ChartData) -> Drawing | str:
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
         axes.grid(axis="y")
-    histogram.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1), handlelength=1, borderpad=0)
+    histogram.legend(ncols=2, handlelength=1, **ABOVE)
     undecided = len(material.raw) - len(decided)
     caption = (
         "Each histogram sums to 100%, and the dots mark the medians. The chart does not show that length "
@@ -192,7 +186,7 @@ def degree(material: ChartData) -> Drawing | str:
     if groups != [_NO_GROUP]:
         names = list(short_names(groups, 20).values())
         lines = axes[0].get_lines()[: len(groups)]
-        axes[0].legend(lines, names, ncols=len(groups), loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
+        axes[0].legend(lines, names, ncols=len(groups), **ABOVE)
     drawn = [o for o in drawn if (o.model_group or _NO_GROUP) in groups]
     caption = (
         "Average degree is the number of edges divided by the number of nodes. A simple chain has 1. The "

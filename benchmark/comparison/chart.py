@@ -1,15 +1,14 @@
 """A comparison as a figure that fits one column of a paper."""
 
-import io
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from benchmark.charts.canvas import BLUE, FAINT, GREY, INK, ORANGE, SMALL, short_names, style
+from benchmark.charts.canvas import BLUE, FAINT, GREY, INK, ORANGE, SMALL, image, short_names, style
 from benchmark.charts.glyphs import MissingGlyphs
 from benchmark.comparison.records import ModelComparison, PairedFigure
 from benchmark.comparison.tables import TITLES, waste_parts, waste_title
@@ -18,7 +17,6 @@ from benchmark.wording import MARK
 _WIDTH, _LEFT, _RIGHT = 3.25, 1.15, 0.12
 _ROW, _AXIS, _TOP, _BOTTOM = 0.14, 0.4, 0.36, 0.12
 """In inches: one row, the room under a panel, and the margins."""
-_UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
 class _Panel(NamedTuple):
@@ -50,10 +48,9 @@ def draw_comparison(result: ModelComparison, format: str) -> bytes:
         (judge,) = short_names([result.judge], 20).values()
         source = f"{key} Judge: {judge}, {result.sep_mode} mode"
         figure.text(0.99, 0.03 / whole, source, ha="right", va="bottom", fontsize=6, color=GREY)
-        file = io.BytesIO()
-        figure.savefig(file, format=format, metadata=_UNDATED[format], dpi=300)
+        drawn = image(figure, format, dpi=300)
     missing.warn([format])
-    return file.getvalue()
+    return drawn
 
 
 def _panels(result: ModelComparison) -> list[_Panel]:
