@@ -182,3 +182,4 @@ JUDGE_COLUMNS: dict[str, Heading] = {heading.key: heading for heading in (
 
 PLACE = {key: place for place, key in enumerate(COLUMNS)}
 """The index of each figure in an observation's values."""
+GROUP_KEYS = {group: tuple(key for key in COLUMNS if COLUMNS[key].group == group) for group in GROUPS}

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import combinations
+from statistics import fmean
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -228,7 +229,7 @@ def figures_of(tallies: Sequence[Tally], names: Mapping[str, str]) -> dict[str, 
 
 def _mean(values: Sequence[float | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return steady(math.fsum(known) / len(known)) if known else None
+    return steady(fmean(known)) if known else None
 
 
 def _ranked(scored: Sequence[_Scored]) -> tuple[JudgeRow, ...]:

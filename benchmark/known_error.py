@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmark.analyses import question_weights
-from benchmark.columns import COLUMNS, GRAPH, LABEL_KEYS
+from benchmark.columns import COLUMNS, GRAPH, GROUP_KEYS, LABEL_KEYS
 from benchmark.means import steady
 from benchmark.observations import Observation
 from benchmark.records import Figure, KnownError
@@ -148,7 +148,7 @@ def unreliable_figures(known: KnownError | None) -> dict[str, float]:
     if known is None:
         return {}
     # Degrees and the count of edges follow from all the links together.
-    scores = {key: known.link_f1 for key, column in COLUMNS.items() if column.group == GRAPH}
+    scores = dict.fromkeys(GROUP_KEYS[GRAPH], known.link_f1)
     scores |= {f"{kind}_share": own.f1 for kind, own in known.edges.items() if kind != "forward"}
     scores |= dict.fromkeys(_FROM_ANSWER_NODES, known.answer_f1)
     scores |= {LABEL_KEYS[label]: own.f1 for label, own in known.labels.items() if label in LABEL_KEYS}

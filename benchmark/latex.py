@@ -6,7 +6,7 @@ from agreement.records import Agreement, Panel, Validation
 from agreement.tables import remarks
 from agreement.text import VERDICTS, findings, subject, tables_of
 from benchmark import caveats, wording
-from benchmark.columns import COLUMNS, CORRECTED, GROUPS, JUDGE_COLUMNS, MAIN, Heading
+from benchmark.columns import CORRECTED, GROUP_KEYS, GROUPS, JUDGE_COLUMNS, MAIN, Heading
 from benchmark.records import JudgeBoard, ModelBoard, ModelTable
 from benchmark.wording import two_lines
 from schemas.errors import InputError
@@ -59,7 +59,7 @@ def _models(board: ModelBoard, full: bool) -> Iterator[str]:
 
 def _column_sets(table: ModelTable, full: bool) -> Iterator[list[Heading]]:
     for group in GROUPS if full else (MAIN,):
-        headings = wording.headings(table, tuple(key for key, c in COLUMNS.items() if c.group == group))
+        headings = wording.headings(table, GROUP_KEYS[group])
         size = _MOST_INTERVALS if full else len(headings)
         yield from (headings[start : start + size] for start in range(0, len(headings), size))
 
@@ -72,7 +72,7 @@ def _judges(board: JudgeBoard) -> str:
         [
             wording.rank_text(row.rank),
             row.name,
-            *(wording.figure_text(row.figures[key], heading) for key, heading in JUDGE_COLUMNS.items()),
+            *wording.judge_figures(row).values(),
             *(wording.judge_costs(row)[title] for title in counts),
         ]
         for row in board.rows

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from benchmark import caveats, wording
-from benchmark.columns import COLUMNS, CORRECTED, GROUPS, JUDGE_COLUMNS, MAIN, Heading
-from benchmark.records import JudgeBoard, ModelBoard, ModelRow, ModelTable
+from benchmark.columns import COLUMNS, CORRECTED, GROUP_KEYS, GROUPS, MAIN, Heading
+from benchmark.records import OVERALL, JudgeBoard, ModelBoard, ModelRow, ModelTable
 from schemas.markdown import bullets, escape, markdown_table
 
 
@@ -17,7 +17,7 @@ def to_markdown(board: ModelBoard | JudgeBoard, *, full: bool = False) -> str:
 def _models(board: ModelBoard, full: bool) -> Iterator[str]:
     yield escape(f"{wording.title(board)}. {wording.HOW_TO_READ}")
     for table in board.tables if full else board.tables[:1]:
-        if full or table.domain != "all":
+        if full or table.domain != OVERALL:
             yield f"### {wording.domain_title(table.domain)}"
         for title, rows in wording.sections(table):
             yield f"**{escape(title)}**"
@@ -30,7 +30,7 @@ def _models(board: ModelBoard, full: bool) -> Iterator[str]:
 
 
 def _model_table(table: ModelTable, rows: Sequence[ModelRow], group: str, full: bool) -> str:
-    headings = wording.headings(table, tuple(key for key, c in COLUMNS.items() if c.group == group))
+    headings = wording.headings(table, GROUP_KEYS[group])
     ranked = rows[0].rank is not None
     missing = any(row.failed or row.unjudged for row in rows)
 
@@ -57,15 +57,10 @@ def _model_table(table: ModelTable, rows: Sequence[ModelRow], group: str, full: 
 def _judges(board: JudgeBoard) -> Iterator[str]:
     if board.rows:
         yield escape(f"{wording.judges_title(board)}. {wording.HOW_JUDGED}")
-        titles = ["Rank", "Judge", *(h.title for h in JUDGE_COLUMNS.values())]
+        cells = [wording.judge_figures(row) | wording.judge_costs(row) for row in board.rows]
         lines = [
-            [
-                wording.rank_text(row.rank),
-                row.name,
-                *(wording.figure_text(row.figures[key], h) for key, h in JUDGE_COLUMNS.items()),
-                *wording.judge_costs(row).values(),
-            ]
-            for row in board.rows
+            [wording.rank_text(row.rank), row.name, *own.values()]
+            for row, own in zip(board.rows, cells, strict=True)
         ]
-        yield markdown_table([*titles, *wording.judge_costs(board.rows[0])], lines, left=2)
+        yield markdown_table(["Rank", "Judge", *cells[0]], lines, left=2)
     yield bullets(caveats.judge_caveats(board))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells
 
 from benchmark import caveats, wording
-from benchmark.columns import COLUMNS, JUDGE_COLUMNS, Heading
+from benchmark.columns import COLUMNS, Heading
 from benchmark.records import OVERALL, JudgeBoard, ModelBoard, ModelRow, ModelTable
 
 _PROSE_WIDTH = 100
@@ -152,11 +152,9 @@ def _judges(board: JudgeBoard, width: int) -> Iterator[Line]:
         yield from _prose(wording.judges_title(board), width, "bold")
         ranks = Cells("Rank", [wording.rank_text(row.rank) for row in rows])
         names = Cells("Judge", [_one_line(row.name) for row in rows])
+        scores = [wording.judge_figures(row) for row in rows]
         costs = [wording.judge_costs(row) for row in rows]
-        figures = [
-            Cells(heading.title, [wording.figure_text(row.figures[key], heading) for row in rows])
-            for key, heading in JUDGE_COLUMNS.items()
-        ]
+        figures = [Cells(title, [own[title] for own in scores]) for title in scores[0]]
         spent = [Cells(wording.two_lines(title), [own[title] for own in costs]) for title in costs[0]]
         spent = [column for column in spent if set(column.cells) != {wording.ABSENT}]
         for page in _pages([*figures, *spent], width - ranks.width - min(names.width, width // 4) - 2):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from benchmark.columns import COLUMNS, CORRECTED, UNCORRECTED, Heading
+from benchmark.columns import COLUMNS, CORRECTED, JUDGE_COLUMNS, UNCORRECTED, Heading
 from benchmark.known_error import RELIABLE_F1
 from benchmark.models import NO_R, NO_SHARED_R
 from benchmark.records import (
@@ -99,9 +99,8 @@ def bounds_text(row: ModelRow) -> str:
 def cell_text(row: ModelRow, heading: Heading, interval: bool = False) -> str:
     """A row's figure, followed by the context that a reader needs."""
     figure = figure_of(row, heading.key)
-    spread = interval_text(figure, heading) if interval else ""
-    parts = value_text(figure, heading), spread and f"({spread})", context_text(row, heading.key)
-    return " ".join(filter(None, parts))
+    text = figure_text(figure, heading) if interval else value_text(figure, heading)
+    return " ".join(filter(None, [text, context_text(row, heading.key)]))
 
 
 def context_text(row: ModelRow, key: str) -> str:
@@ -279,6 +278,11 @@ def explainable_text(table: ModelTable) -> str:
 def judges_title(board: JudgeBoard) -> str:
     traces, questions = counted(board.gold_traces, "trace"), counted(board.gold_questions, "question")
     return f"Judges against {board.gold}: {traces} of {questions}"
+
+
+def judge_figures(row: JudgeRow) -> dict[str, str]:
+    """The cells of a judge's agreement, by their titles."""
+    return {heading.title: figure_text(row.figures[key], heading) for key, heading in JUDGE_COLUMNS.items()}
 
 
 def judge_costs(row: JudgeRow) -> dict[str, str]:
