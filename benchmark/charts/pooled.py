@@ -184,7 +184,8 @@ def degree(material: ChartData) -> Drawing | str:
         panel.set_xlabel(title)
     axes[0].set_ylabel(wording.marked(material.table, "average_degree").title)
     if groups != [_NO_GROUP]:
-        names = list(short_names(groups, 20).values())
+        shown = short_names(groups, 20)
+        names = [shown[group] for group in groups]
         lines = axes[0].get_lines()[: len(groups)]
         axes[0].legend(lines, names, ncols=len(groups), **ABOVE)
     drawn = [o for o in drawn if (o.model_group or _NO_GROUP) in groups]

@@ -8,11 +8,12 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from benchmark.analyses import Profiles
-from benchmark.charts import by_model, canvas, draw_charts, pareto
+from benchmark.charts import by_model, canvas, draw_charts, pareto, pooled
 from benchmark.charts.canvas import ChartData, short_names
 from benchmark.comparison.chart import draw_comparison
 from benchmark.comparison.compare import compare_models
 from tests.benchmark.builders import board_of, judged
+from tests.benchmark.test_analyses import observed
 from tests.support import labelled
 
 LONG = "organisation/reasoning-model-{}-instruct-thinking-2507-checkpoint"
@@ -60,3 +61,12 @@ def test_the_accuracy_axis_covers_the_bounds_and_their_intervals():
     lowest = min(row.figures["accuracy_min"].low for row in board.overall.rows)
     assert drawing.figure.axes[0].get_ylim()[0] < lowest < 0.5
     assert {row["model"] for row in drawing.rows if row["on_front"]} == {"a"}
+
+
+def test_the_legend_names_each_line_where_long_group_names_are_alike():
+    groups = [f"DeepSeek-R1-Distill-{end}" for end in ("Llama-instruct", "Mistral-base", "Qwen-instruct")]
+    pairs = [judged(group, 1, 0.5, model_group=group, difficulty=1) for group in groups]
+    drawing = pooled.degree(ChartData(board_of(pairs), observed(pairs), Profiles()))
+    names = [text.get_text() for text in drawing.figure.axes[0].get_legend().get_texts()]
+    assert [row["model_group"] for row in drawing.rows] == groups
+    assert names == [short_names(groups, 20)[group] for group in groups] and names[1].endswith("-base")
