@@ -18,7 +18,7 @@ from schemas.provenance import (
     Tier,
     Usage,
 )
-from schemas.trace import Trace
+from schemas.trace import USER_GRADE, USER_VERDICT, Trace
 
 REMOVED = "[removed]"
 _SENT_WITH_REQUESTS = ("extra_body", "extra_headers", "headers")
@@ -29,6 +29,8 @@ _ROLE = re.compile(r":(adjudicator|practice)$")
 _FLAGS = (BAD_TRACE, BAD_REFERENCE, EDITED_BY_OTHER)
 # Shorter Latin names, such as A and B, are also options and variables.
 _SHORTEST_NAME = 3
+# A release's figures and card depend on these texts, which name nobody, even if a person is User or Max.
+_OWN_TEXTS = (USER_VERDICT, USER_GRADE, "max_tokens")
 
 FindSource = Callable[[Source, str], Annotation | None]
 """Given a source of gold and its trace's id, the annotation that it refers to."""
@@ -76,7 +78,7 @@ class Names:
     def scrub(self, value: Any) -> Any:
         """A JSON value without them."""
         if isinstance(value, str):
-            return self._pattern.sub(REMOVED, value)
+            return value if value in _OWN_TEXTS else self._pattern.sub(REMOVED, value)
         if isinstance(value, dict):
             return {self.scrub(key): self.scrub(item) for key, item in value.items()}
         return [self.scrub(item) for item in value] if isinstance(value, list | tuple) else value

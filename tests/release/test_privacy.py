@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from annotate.gold import find_gold
@@ -7,6 +9,7 @@ from release.privacy import Names
 from release.reading import open_release
 from release.versions import ReleaseOptions, build_release
 from schemas.provenance import Source, Tier
+from schemas.trace import COLLECTED_WITH, USER_GRADE, USER_VERDICT
 from tests.release.workspaces import (
     FEW,
     TRACES,
@@ -107,6 +110,21 @@ def test_a_name_that_is_also_a_word_leaves_a_judges_settings_alone(store):
     add(judged(store, settings={"max_tokens": 100}), [by_person(FEW[0], "max")])
     row = next(open_release(build_release(store, "1").folder).rows("silver"))
     assert row.annotation.judging.judge == store.rater("judge-1").judge
+
+
+def test_a_name_that_is_also_a_word_leaves_the_users_grade_and_the_sampling_alone(store):
+    metadata = {USER_VERDICT: "incorrect", COLLECTED_WITH: {"max_tokens": 100}}
+    trace = TRACES[FEW[0]].replace(metadata=metadata | {"max_notes": "ask Max"})
+    judge = by_judge(trace.id)
+    add(store, [trace])
+    add(store, [judge.replace(judging=judge.judging.replace(verdict_reason=USER_GRADE))])
+    add(store, [by_person(trace.id, "max.user@example.org")])
+    folder = build_release(store, "1").folder
+
+    [row] = read_rows(folder, "silver")
+    assert (row["metrics"]["final_verdict"], row["metrics"]["user_graded"]) == ("incorrect", True)
+    assert row["provenance"]["judging"]["verdict_reason"] == USER_GRADE
+    assert json.loads(row["metadata"]) == metadata | {"[removed]_notes": "ask [removed]"}
 
 
 def test_a_key_in_a_logged_request_is_not_released(store):
