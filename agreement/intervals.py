@@ -17,7 +17,8 @@ Statistic = Callable[[Array], Array]
 """Maps summed tables (..., d) to values (...), with NaN where it is undefined."""
 
 TOO_FEW = f"too few questions for an interval, which needs {MIN_FAMILIES} question families"
-NO_SPREAD = "every question gave the same value, so resampling cannot show the uncertainty"
+NO_SPREAD_IN = "every question gave the same {noun}, so resampling cannot show the uncertainty"
+NO_SPREAD = NO_SPREAD_IN.format(noun="value")
 
 _MIN_RESAMPLES = 50
 _UPPER = 0.975

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agreement.evidence import BASIS_TITLES
-from agreement.intervals import NO_SPREAD
+from agreement.intervals import NO_SPREAD, NO_SPREAD_IN
 from agreement.records import Agreement, Contrast, Evidence, Panel, Retrieval, Scope, Subgroup, Validation
 from agreement.statistics import FIGURES
 from schemas.estimate import Estimate
@@ -24,11 +24,13 @@ _SHORT = (
     "r_mean_error",
 )
 _INTERVAL = "95% interval"
-# Programs read these keys of `left_out` from the JSON, so they are reworded only where they are printed.
+# Programs read these keys of `left_out` and names in `by_condition` from the JSON, so they are reworded only
+# where they are printed.
 _PRINTED_AS = {
     "picked as suspicious": "picked as uncertain, not drawn at random",
     "labelled by no person": "with silver labels only",
     "adjudicated in sight of the other person's labels": "where an adjudicator saw the other person's labels",
+    **{f"{basis}, suspicious": f"{basis}, uncertain" for basis in BASIS_TITLES.values()},
 }
 
 
@@ -102,7 +104,7 @@ def left_out_lines(left_out: Mapping[str, int]) -> list[str]:
 def agreement_tables(result: Agreement, details: bool) -> list[TextTable]:
     tables = [_figures(result, list(FIGURES) if details else _SHORT)]
     if result.pooled_traces != result.traces:
-        conditions = [g.replace(name=g.name.replace("suspicious", "uncertain")) for g in result.by_condition]
+        conditions = [g.replace(name=_PRINTED_AS.get(g.name, g.name)) for g in result.by_condition]
         table = _groups("By condition", conditions)
         label, path = table.value(result.pooled_label_kappa), table.value(result.pooled_path_kappa)
         table.caption = (
@@ -189,6 +191,10 @@ def _scope(scope: Scope) -> tuple[str, str]:
     return f"{scope.traces:,}", "-".join(dict.fromkeys([short(scope.shortest), short(scope.longest)]))
 
 
+def _widest_scope(group: Subgroup) -> tuple[str, str]:
+    return _scope(max(group.scopes.values(), key=lambda scope: scope.traces))
+
+
 def _figures(result: Agreement, names: Sequence[str]) -> TextTable:
     table = TextTable("", ["Figure", "Value", _INTERVAL, "Pooled", "Traces", "Lengths"])
     for name in names if result.traces else ():
@@ -224,15 +230,14 @@ def _as_difference(estimate: Estimate, noun: str) -> Estimate:
     """The estimate, with a reason that cannot be read as one about the two values that it compares."""
     if estimate.reason != NO_SPREAD:
         return estimate
-    return estimate.replace(reason=NO_SPREAD.replace("value", noun))
+    return estimate.replace(reason=NO_SPREAD_IN.format(noun=noun))
 
 
 def _groups(title: str, groups: Sequence[Subgroup]) -> TextTable:
     table = TextTable(title, ["", "Label kappa", "Path kappa", "R bias", "Traces", "Lengths"])
     for group in groups:
-        widest = max(group.scopes.values(), key=lambda scope: scope.traces)
         kappas = table.both(group.label_kappa), table.both(group.path_kappa)
-        table.rows.append([group.name, *kappas, table.both(group.r_bias, signed=True), *_scope(widest)])
+        table.rows.append([group.name, *kappas, table.both(group.r_bias, signed=True), *_widest_scope(group)])
     return table
 
 
@@ -243,7 +248,7 @@ def _contrast(title: str, contrast: Contrast) -> TextTable:
         values = (table.value(getattr(side, name)) for side in sides)
         difference = _as_difference(getattr(contrast, name), "difference")
         table.rows.append([FIGURES[name].title, *values, table.both(difference, signed=True)])
-    scopes = [_scope(max(side.scopes.values(), key=lambda scope: scope.traces)) for side in sides]
+    scopes = [_widest_scope(side) for side in sides]
     table.rows.append(["Traces (lengths)", *(f"{traces} ({lengths})" for traces, lengths in scopes), ""])
     return table
 
