@@ -1,9 +1,10 @@
 """Compares a judge and a baseline with the same gold, and runs the checks."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import combinations
+from typing import Self
 
 from agreement.counts import Tally, tally
 from agreement.evidence import evidence
@@ -29,6 +30,11 @@ class GoldSample:
     left_out: Counter[str] = field(default_factory=Counter)
     notes: tuple[str, ...] = ()
 
+    def only(self, ids: Set[str], left_out: Counter[str]) -> Self:
+        """The gold of these traces. `left_out` counts the others, by reason."""
+        pairs = [pair for pair in self.pairs if pair[0].id in ids]
+        return replace(self, pairs=pairs, left_out=self.left_out + left_out)
+
 
 @dataclass(frozen=True)
 class Run:
@@ -47,9 +53,7 @@ class Run:
 def usable_gold(gold: GoldSample, assisted: bool) -> GoldSample:
     """The gold that may validate a judge. It is found first, so that no call is spent on other traces."""
     chosen = for_scoring(gold.pairs, gold.families, assisted=assisted)
-    kept = {own.trace_id for own in chosen.tallies}
-    pairs = [pair for pair in gold.pairs if pair[0].id in kept]
-    return replace(gold, pairs=pairs, left_out=gold.left_out + chosen.left_out)
+    return gold.only({own.trace_id for own in chosen.tallies}, chosen.left_out)
 
 
 def validate_run(

@@ -8,7 +8,7 @@ from functools import partial
 from pydantic import Field
 
 from agreement.counts import Tally
-from agreement.intervals import DEFAULT_RESAMPLING, NO_SPREAD, TOO_FEW, Resampling, combine, estimate_all
+from agreement.intervals import NO_SPREAD, TOO_FEW, Resampling, combine, estimate_all
 from agreement.records import CheckKind, Difference, GateCheck, Outcome, Scope, TraceChange
 from agreement.statistics import FIGURES, measure, reported
 from agreement.summary import trace_score
@@ -56,15 +56,10 @@ def on_shared_traces(first: Sequence[Tally], second: Sequence[Tally]) -> tuple[l
     return [t for t in first if t.trace_id in shared], [t for t in second if t.trace_id in shared]
 
 
-def paired_difference(
-    tallies: Sequence[Tally],
-    baseline: Sequence[Tally],
-    figure: str = "mean_kappa",
-    resampling: Resampling = DEFAULT_RESAMPLING,
-) -> Estimate:
-    """One judge's figure minus another's, against the same gold, on the traces that both cover."""
-    first, second = (measure(Sample(own), figure) for own in on_shared_traces(tallies, baseline))
-    return estimate_all({figure: combine(operator.sub, first, second)}, resampling)[figure]
+def paired_difference(tallies: Sequence[Tally], baseline: Sequence[Tally]) -> Estimate:
+    """One judge's mean kappa minus another's, against the same gold, on the traces that both cover."""
+    first, second = (measure(Sample(own), "mean_kappa") for own in on_shared_traces(tallies, baseline))
+    return estimate_all({"difference": combine(operator.sub, first, second)})["difference"]
 
 
 def differences(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import zip_longest
 
-from agreement.families import FAMILY_RULE_VERSION, assign_splits, find_families, members
+from agreement.families import FAMILY_RULE_VERSION, assign_splits, find_families, members, spanning_families
 from schemas.corpus import WritableCorpus
 from schemas.errors import InputError
 from schemas.record import Record, digest
@@ -62,6 +62,7 @@ def list_families(corpus: WritableCorpus, question_ids: Sequence[str] = ()) -> l
         corpus.questions(),
     )
     wanted = {families[question] for question in question_ids or families}
+    spanning = spanning_families(families, splits)
     return [
         Family(
             name=name,
@@ -69,7 +70,7 @@ def list_families(corpus: WritableCorpus, question_ids: Sequence[str] = ()) -> l
                 FamilyMember(id=i, split=splits[i], excerpt=excerpt)
                 for i, excerpt in zip(ids, _excerpts([texts[i] for i in ids]), strict=True)
             ),
-            spans_splits=len({splits[i] for i in ids}) > 1,
+            spans_splits=name in spanning,
         )
         for name, ids in sorted(members(families).items())
         if name in wanted

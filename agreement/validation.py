@@ -106,11 +106,11 @@ def validate(
     entry = _find(corpus, judge)
     if repeats:
         entry = _up_to_date(corpus, entry)
-    if repeats and entry.judge is None:
-        raise InputError(
-            f"--repeats has to run {judge} again, but only its results are stored. Name the judge by its "
-            "TOML file or as openai:MODEL."
-        )
+        if entry.judge is None:
+            raise InputError(
+                f"--repeats has to run {judge} again, but only its results are stored. Name the judge by its "
+                "TOML file or as openai:MODEL."
+            )
     if repeats and gold == GOLD and not (baseline or gate.thresholds or corpus.gold().annotations):
         sample, traces = _without_gold(corpus, split, limit or _REPEATED_TRACES)
         if dry_run:
@@ -203,8 +203,7 @@ def _without_gold(corpus: WritableCorpus, split: SplitChoice, limit: int) -> tup
 
 def _limited(sample: GoldSample, limit: int | None) -> GoldSample:
     kept = set(within_limit((trace.id for trace, _ in sample.pairs), limit))
-    left_out = sample.left_out + Counter({"beyond --limit": len(sample.pairs) - len(kept)})
-    return replace(sample, pairs=[pair for pair in sample.pairs if pair[0].id in kept], left_out=left_out)
+    return sample.only(kept, Counter({"beyond --limit": len(sample.pairs) - len(kept)}))
 
 
 def _cost(
