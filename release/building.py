@@ -17,7 +17,7 @@ from release.columns import FAILURE_COLUMNS, LABEL_COLUMNS, arrow_schema, flat_s
 from release.contents import count_contents
 from release.figures import FIGURES_VERSION, compute_figures
 from release.manifest import BOARD_SPLIT, CARD, FAILURES, MANIFEST, LabelSubset, Manifest, Publisher
-from release.reading import Release
+from release.reading import Release, open_release
 from release.rows import ReleasedFailure, ReleasedLabel, Row, failure_row, label_row
 from release.tables import write_subset
 from schemas.guide import guide_text
@@ -117,7 +117,7 @@ def _seal(folder: Path, manifest: Manifest) -> Release:
     """Make what is there so far readable as a release."""
     _write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
     write_checksums(folder)
-    return Release(str(folder), folder.joinpath)
+    return open_release(folder)
 
 
 def _write_json(path: Path, value: Any) -> None:

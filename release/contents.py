@@ -9,7 +9,7 @@ from release.privacy import person_of
 from release.reading import Release
 from release.rows import Row
 from schemas.taxonomy import ALL_LAYERS
-from schemas.trace import Trace
+from schemas.trace import is_licensed
 
 _TEXTS = ("question", "reasoning", "response", "reference", "tests", "metadata", "sep_text")
 
@@ -86,8 +86,7 @@ def count_contents(release: Release) -> Contents:
 
 
 def _facts(row: Row) -> TraceFacts:
-    licensed = Trace.model_construct(question="", reasoning="", license=row["license"]).licensed
-    licence = row["license"].strip() if licensed else None
+    licence = row["license"].strip() if is_licensed(row["license"]) else None
     return TraceFacts(
         row["question_id"], row["family"], row["model"], row["domain"], licence, row["summarised"]
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import count
 from typing import Any
 
 from judger.collecting.requests import without_secrets
@@ -47,12 +48,11 @@ def number_newcomers(known: Mapping[str, str], newcomers: Mapping[str, str], ste
     The values must not depend on the names. A pseudonym is then a mere serial number: no guess at a name
     can be tested against it, and it does not tell where the name stands in the alphabet.
     """
-    taken, number, given = set(known.values()), 0, {}
-    for name in sorted(newcomers.keys() - known.keys(), key=lambda name: (newcomers[name], name)):
-        while (pseudonym := f"{stem}-{(number := number + 1):02}") in taken:
-            pass
-        given[name] = pseudonym
-    return given
+    taken = set(known.values())
+    numbered = (f"{stem}-{number:02}" for number in count(1))
+    free = (pseudonym for pseudonym in numbered if pseudonym not in taken)
+    names = sorted(newcomers.keys() - known.keys(), key=lambda name: (newcomers[name], name))
+    return dict(zip(names, free, strict=False))
 
 
 class Names:
@@ -65,10 +65,9 @@ class Names:
         for name in people:
             bare = re.sub(r"@[\w.-]+", "", name)
             words |= {name, bare, *re.split(r"[\s.,<>()]+", bare)}
-        latin = sorted(
-            (w for w in words if w.isascii() and len(w) >= _SHORTEST_NAME), key=lambda w: (-len(w), w)
-        )
-        other = sorted((w for w in words if not w.isascii() and len(w) > 1), key=lambda w: (-len(w), w))
+        longest_first = sorted(words, key=lambda w: (-len(w), w))
+        latin = [w for w in longest_first if w.isascii() and len(w) >= _SHORTEST_NAME]
+        other = [w for w in longest_first if not w.isascii() and len(w) > 1]
         whole_words = (rf"(?<![a-z]){re.escape(word)}(?![a-z])" for word in latin if not word.isdigit())
         self._pattern = re.compile("|".join([_ADDRESS, *whole_words, *map(re.escape, other)]), re.IGNORECASE)
 

@@ -28,6 +28,10 @@ def is_cut_off(finish_reason: str | None) -> bool:
     return (finish_reason or "").lower() in _CUT_OFF
 
 
+def is_licensed(license: str | None) -> bool:
+    return (license or "").strip().lower() not in _NO_LICENSE
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("is empty")
@@ -126,7 +130,7 @@ class Trace(PublicRecord):
 
     @property
     def licensed(self) -> bool:
-        return (self.license or "").strip().lower() not in _NO_LICENSE
+        return is_licensed(self.license)
 
     def to_exchange(self) -> dict[str, Any]:
         """The trace as a line of the exchange format, with its metadata next to the named fields."""
