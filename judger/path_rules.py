@@ -5,6 +5,7 @@ They apply to the path that the search accepted, so they change no request to an
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import islice
 
 from judger.answers.numerals import all_in_digits
@@ -110,13 +111,11 @@ def _without_repeats(path: NodePath, texts: Sequence[str], annotation: Annotatio
 
     The last step is kept if its first mention came before the work that derives it. That mention was a guess.
     """
-    said: dict[int, set[Wording]] = {}
 
+    @cache
     def says(node: int) -> set[Wording]:
-        if node not in said:
-            found = (wording(texts[node][start:end]) for start, end in cut(texts[node]))
-            said[node] = set(filter(None, found))
-        return said[node]
+        found = (wording(texts[node][start:end]) for start, end in cut(texts[node]))
+        return set(filter(None, found))
 
     def first_said(node: int) -> int:
         # Splitting into sentences is slow, so look only at earlier nodes that have all of this node's words.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from fractions import Fraction
 from functools import lru_cache
@@ -274,8 +275,6 @@ def _dates(text: str) -> set[datetime]:
     words = [word[:3] if word.isalpha() else word for word in re.findall(r"\d+|[A-Za-z]{3,}", text)]
     found = set()
     for layout in ("%Y %m %d", "%m %d %Y", "%d %m %Y", "%b %d %Y", "%d %b %Y"):
-        try:
+        with suppress(ValueError):
             found.add(datetime.strptime(" ".join(words), layout))
-        except ValueError:
-            continue
     return found

@@ -4,6 +4,7 @@ A later stage learns from what the earlier ones say of questions that they did n
 them in use. For that, each earlier stage is also fitted on inner folds, grouped by question.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -119,9 +120,8 @@ def train(
 
 def _inner_folds(keys: Sequence[int]) -> dict[int, int]:
     """Assigns the questions to folds in turn, starting with those that have the most traces."""
-    distinct, counts = np.unique(keys, return_counts=True)
-    ranked = distinct[np.argsort(-counts, kind="stable")].tolist()
-    return {key: rank % INNER_FOLDS for rank, key in enumerate(ranked)}
+    ranked = Counter(sorted(keys)).most_common()
+    return {key: rank % INNER_FOLDS for rank, (key, _) in enumerate(ranked)}
 
 
 class Trainer:

@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Sequence
+from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
@@ -45,13 +46,10 @@ def _kind(word: str) -> int:
     return LETTER if len(word) == 1 and word < "぀" else WORD
 
 
-class _Tokens(dict[str, int]):
-    def __missing__(self, word: str) -> int:
-        if len(self) > _CACHED_TOKENS:
-            self.clear()
-        stem = _stem(word)
-        token = self[word] = crc32(stem.encode()) << 8 | _CUE_OF.get(stem, 0) << 3 | _kind(word)
-        return token
+@lru_cache(maxsize=_CACHED_TOKENS)
+def _token(word: str) -> int:
+    stem = _stem(word)
+    return crc32(stem.encode()) << 8 | _CUE_OF.get(stem, 0) << 3 | _kind(word)
 
 
 class _Chunks(dict[str, bytes]):
@@ -60,13 +58,13 @@ class _Chunks(dict[str, bytes]):
     def __missing__(self, chunk: str) -> bytes:
         if len(self) > _CACHED_TOKENS:
             self.clear()
-        tokens = array("q", map(_TOKENS.__getitem__, _TOKEN.findall(chunk))).tobytes()
+        tokens = array("q", map(_token, _TOKEN.findall(chunk))).tobytes()
         if len(chunk) <= _LONGEST_CACHED:
             self[chunk] = tokens
         return tokens
 
 
-_TOKENS, _CHUNKS = _Tokens(), _Chunks()
+_CHUNKS = _Chunks()
 
 
 def kinds(tokens: Ints) -> Ints:
@@ -79,7 +77,7 @@ def cues(tokens: Ints) -> Ints:
 
 
 def among(tokens: Ints, words: str) -> Flags:
-    found: Flags = np.logical_or.reduce([tokens == _TOKENS[word] for word in words.split()])
+    found: Flags = np.logical_or.reduce([tokens == _token(word) for word in words.split()])
     return found
 
 
