@@ -76,15 +76,15 @@ class TextNode(NamedTuple):
     source: int | None = None
 
 
-def derive(pairs: Sequence[Pair]) -> Iterator[tuple[str, Pair]]:
-    """Each derived trace with its kind. The same pairs give the same traces."""
+def derive(pairs: Sequence[Pair]) -> Iterator[Pair]:
+    """Each derived trace with its labels. The same pairs give the same traces."""
     for trace, annotation in pairs:
         whole = annotation.path and _NEEDED_LAYERS.issubset(annotation.layers)
         if whole and len(annotation.nodes) >= _FEWEST_NODES:
             for kind, share in SHARES.items():
                 random = Random(f"{kind} {trace.id}")
                 if random.random() < share:
-                    yield kind, derived(kind, trace, annotation, random)
+                    yield derived(kind, trace, annotation, random)
 
 
 def derived(kind: str, trace: Trace, annotation: Annotation, random: Random) -> Pair:

@@ -28,7 +28,8 @@ class Mentions:
         self.reading = reading
         trace = reading.trace
         options = dict(_OPTION.findall(clipped(trace.question)))
-        own = own_answer(trace.response) or ("" if trace.response.strip() else own_answer(trace.reasoning))
+        concluding = trace.response if trace.response.strip() else trace.reasoning
+        own = own_answer(concluding)
         reference = (trace.reference or "")[:_TAIL_CHARS] if with_reference else ""
         self.has_options = len(options) > 2 and any(_CHOICE.match(text) for text in (reference, own))
         self.by_sentence: dict[str, Floats] = {}
@@ -37,7 +38,7 @@ class Mentions:
         for name, text in {"reference": reference, "own": own}.items():
             choice = _CHOICE.match(text) if self.has_options else None
             self._add(name, [choice[1], options.get(choice[1], "")] if choice else _forms(text))
-        self._add("gist", _gist(trace.response if trace.response.strip() else trace.reasoning))
+        self._add("gist", _gist(concluding))
 
     def _add(self, name: str, texts: list[str]) -> None:
         forms = [tokens for text in texts if len(tokens := words.tokenize(text))]

@@ -103,7 +103,7 @@ class Network:
         weights = self.parameters
         dense, bag, windows = inputs
         links: list[Floats] = []
-        hidden = _affine(weights, "in", dense)
+        hidden = affine(weights, "in", dense)
         if bag is not None:
             summed = bag @ weights["words"].reshape(len(self.vocabulary), hidden.shape[0] * hidden.shape[2])
             hidden += summed.reshape(len(dense), self.members, -1).swapaxes(0, 1)
@@ -114,14 +114,14 @@ class Network:
                 links = [shares[:, 0].mean(axis=0) for shares in attended.shares]
                 hidden += added
             hidden += run_layer(weights, depth, hidden).added
-        return _affine(weights, "out", hidden), links
+        return affine(weights, "out", hidden), links
 
 
 def _slot_of(keys: Ints) -> Ints:
     return (keys * 0x1E3779B97F4A7C15 >> 64 - _SLOT_BITS) & (1 << _SLOT_BITS) - 1
 
 
-def _affine(weights: Parameters, name: str, values: Floats) -> Floats:
+def affine(weights: Parameters, name: str, values: Floats) -> Floats:
     """In place, as are the steps after it: on a long trace, fresh arrays cost more than the sums."""
     result: Floats = values @ weights[name]
     result += weights[f"{name} bias"]
@@ -147,7 +147,7 @@ def depth_of(parameters: Parameters) -> int:
 
 def run_layer(weights: Parameters, depth: int, hidden: Floats, opens: Flags | None = None) -> Layer:
     """`opens` marks the first span of each trace, when several traces are concatenated."""
-    both = _affine(weights, f"gates {depth}", hidden)
+    both = affine(weights, f"gates {depth}", hidden)
     np.tanh(both, out=both)
     half = both.shape[-1] // 2
     keep, offer = turned(both[..., :half]), turned(both[..., half:])
@@ -155,7 +155,7 @@ def run_layer(weights: Parameters, depth: int, hidden: Floats, opens: Flags | No
     keep *= 0.5
     state = scan(carried(keep, opens), (1 - keep) * offer)
     seen = np.concatenate([hidden, turned(handed_on(state, opens))], axis=-1)
-    added = _affine(weights, f"mix {depth}", seen)
+    added = affine(weights, f"mix {depth}", seen)
     np.maximum(added, 0, out=added)
     return Layer(keep, offer, state, seen, added)
 
@@ -164,9 +164,9 @@ def run_attention(
     weights: Parameters, depth: int, hidden: Floats, windows: Sequence[Window]
 ) -> tuple[Attended, Floats, Floats]:
     """What was attended to, what the layer saw, and what it adds."""
-    attended = attend(_affine(weights, f"ask {depth}", hidden), windows)
+    attended = attend(affine(weights, f"ask {depth}", hidden), windows)
     seen = np.concatenate([hidden, by_node(attended.read)], axis=-1)
-    added = _affine(weights, f"read {depth}", seen)
+    added = affine(weights, f"read {depth}", seen)
     np.maximum(added, 0, out=added)
     return attended, seen, added
 

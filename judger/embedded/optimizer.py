@@ -15,6 +15,7 @@ from judger.embedded.network import (
     Inputs,
     Layer,
     Parameters,
+    affine,
     carried,
     depth_of,
     handed_on,
@@ -148,7 +149,7 @@ def gradients(
     opens = np.zeros(len(dense), dtype=bool)
     opens[firsts] = True
     windows = [w.shifted(first) for e, first in zip(batch, firsts, strict=True) for w in e.inputs.windows]
-    hidden = dense @ weights["in"] + weights["in bias"]
+    hidden = affine(weights, "in", dense)
     used: Ints = np.zeros(0, dtype=np.int64)
     if "words" in weights:
         bags = [example.inputs.bag for example in batch]
@@ -169,7 +170,7 @@ def gradients(
         layers.append((depth, layer, passed))
 
     targets = np.concatenate([example.targets for example in batch])
-    error = _errors(hidden @ weights["out"] + weights["out bias"], targets, hyper)
+    error = _errors(affine(weights, "out", hidden), targets, hyper)
     grads: Parameters = {}
     _note(grads, "out", hidden, error)
     error = error @ weights["out"].T

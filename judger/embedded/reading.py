@@ -72,7 +72,7 @@ class ParsedTrace:
         self.question = words.tokenize(clipped(trace.question))
         self.reply = words.tokenize(clipped(trace.response))
         self.words, self.pairs, self.triples = (self._terms(length) for length in (1, 2, 3))
-        self.layout = self._layout(spans)
+        self.layout = self._layout()
         equals = words.among(self.tokens, "= ≈ approx is get gives equals boxed → ⇒")
         self.results: Flags = before(equals) | before(before(equals) & (self.kinds != words.WORD))
         """The tokens that are the outcome of a calculation."""
@@ -128,7 +128,7 @@ class ParsedTrace:
         asked, replied = by_token("in_question", bool) & wanted, by_token("in_reply", bool) & wanted
         return NgramUse(wanted, by_token("first", np.int16), by_token("last", np.int16), asked, replied)
 
-    def _layout(self, spans: list[Span]) -> Columns:
+    def _layout(self) -> Columns:
         text = self.trace.reasoning
         starts, ends = self.starts.tolist(), self.ends.tolist()
         breaks = np.array([2, *(text.count("\n", a, b) for a, b in zip(ends, starts[1:], strict=False))])
@@ -179,8 +179,6 @@ def clipped(text: str) -> str:
 def _sentences(text: str) -> list[Span]:
     spans = cut(text)
     step = -(-len(spans) // MAX_SENTENCES)
-    if step == 1:
-        return spans
     return [(spans[i][0], spans[min(i + step, len(spans)) - 1][1]) for i in range(0, len(spans), step)]
 
 

@@ -75,14 +75,9 @@ class Targets:
         return self._either(np.minimum(np.add.reduceat(share * stated, spans.first), 1), "answers")
 
     def _link(self, spans: Cutting) -> Floats:
-        rows = np.zeros((len(spans), len(LINK_KINDS) + 1))
-        rows[:, 0] = 1
-        for link in self.annotation.links:
-            if link.kind in LINK_KINDS:
-                rows[self.span_at(spans, link.source)] = np.eye(len(LINK_KINDS) + 1)[
-                    _place(LINK_KINDS, link.kind) + 1
-                ]
-        return rows * 0.5 * ("links" in self.annotation.layers)
+        links = self.links(spans)
+        classes = [_place(LINK_KINDS, links[i].kind) + 1 if i in links else 0 for i in range(len(spans))]
+        return np.eye(len(LINK_KINDS) + 1)[classes] * 0.5 * ("links" in self.annotation.layers)
 
     def _path(self, spans: Cutting) -> Floats:
         path = set(self.annotation.path)

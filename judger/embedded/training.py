@@ -102,13 +102,10 @@ def train(
     """The same pairs in the same order give the same model."""
     keys = [question_key(trace.question) for trace, _ in pairs]
     folds = _inner_folds(keys)
-    cases = [
-        Case(Targets(ParsedTrace(trace), annotation), key, folds[key])
-        for (trace, annotation), key in zip(pairs, keys, strict=True)
-    ]
-    for _, (trace, annotation) in derive(pairs):
+    cases = []
+    for i, (trace, annotation) in enumerate([*pairs, *derive(pairs)]):
         key = question_key(trace.question)
-        cases.append(Case(Targets(ParsedTrace(trace), annotation), key, folds[key], derived=True))
+        cases.append(Case(Targets(ParsedTrace(trace), annotation), key, folds[key], derived=i >= len(pairs)))
     trainer = Trainer(cases, base, progress)
     with one_thread():
         learn_sentences(trainer)
