@@ -59,12 +59,12 @@ def softmax(scores: Floats) -> Floats:
     return cast(Floats, raised)
 
 
-def expit(probs: Floats) -> Floats:
-    probability: Floats = 1 / (1 + np.exp(-probs))
+def expit(log_odds: Floats) -> Floats:
+    probability: Floats = 1 / (1 + np.exp(-log_odds))
     return probability
 
 
 def logit(probability: Floats) -> Floats:
     kept = np.clip(probability, 1e-3, 1 - 1e-3)
-    probs: Floats = np.log(kept / (1 - kept))
-    return probs
+    log_odds: Floats = np.log(kept / (1 - kept))
+    return log_odds
