@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from judger.answers.check import NO_ANSWER, Check, compared, same_if
+from judger.answers.notation import closing
 from judger.answers.statements import marked
 
 _FILE = "<answer>"
@@ -29,6 +30,7 @@ _ASSERTED = re.compile(
 _DENIED = re.compile(
     r"(?:\bnot|n't(?: be| return)?|instead of|rather than|\b(?:index|position|line|step))[\s`*]*$", re.I
 )
+_MAX_CHARS = 3000
 _MAX_DEPTH = 12
 _JSON = {"true": True, "false": False, "null": None}
 
@@ -99,21 +101,10 @@ def _literals(text: str) -> Iterator[tuple[int, Literal]]:
     at = 0
     while found := _START.search(text, at):
         start, at = found.span()
-        end = _bracket_end(text, start) if found[0] in "([{" else at
-        if end and (literal := read_literal(text[start:end])):
-            at = end
+        last = closing(text, start, _BRACKETS, _MAX_CHARS, _MAX_DEPTH) if found[0] in "([{" else at - 1
+        if last is not None and (literal := read_literal(text[start : last + 1])):
+            at = last + 1
             yield start, literal
-
-
-def _bracket_end(text: str, start: int) -> int | None:
-    depth = 0
-    for found in _BRACKETS.finditer(text, start, start + 3000):
-        depth += (found[0] in ("(", "[", "{")) - (found[0] in (")", "]", "}"))
-        if depth == 0:
-            return found.end()
-        if depth > _MAX_DEPTH:
-            break
-    return None
 
 
 def _likeliest(text: str, wanted: Literal, *, first: bool = False) -> Literal | None:

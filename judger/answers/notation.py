@@ -37,6 +37,8 @@ _WRAPPER = re.compile(
 _SCRIPT = re.compile(r"([_^])\s*\{([^{}]*)\}")
 _ODD_SPACE = re.compile(r"[^\S\n](?:[^\S\n]+|(?<! ))")
 _ATOM = re.compile(r"[\d.]+|[^\W\d]|sqrt\([^()]*\)|°")
+_BRACES = re.compile(r"\\.|[{}]")
+_NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
 @memoised
@@ -110,14 +112,16 @@ def _fraction(found: re.Match[str]) -> str:
     return f"{whole}({top}/{bottom})"
 
 
-def closing(text: str, start: int) -> int | None:
-    """Where the brace that opens at `start` closes."""
+def closing(
+    text: str, start: int, marks: re.Pattern[str] = _BRACES, reach: int = 5000, deepest: int = 20
+) -> int | None:
+    """Where the bracket that opens at `start` closes. `marks` matches brackets, and what can hide one."""
     depth = 0
-    for brace in re.compile(r"\\.|[{}]").finditer(text, start, start + 5000):
-        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+    for mark in marks.finditer(text, start, start + reach):
+        depth += _NESTING.get(mark[0], 0)
         if depth == 0:
-            return brace.start()
-        if depth > 20:
+            return mark.start()
+        if depth > deepest:
             break
     return None
 
@@ -127,7 +131,7 @@ def split_outside_brackets(text: str, separator: str) -> list[str]:
     pieces, depth, start = [], 0, 0
     for found in re.finditer(rf"(?P<cut>{separator})|\\[,;!]|[(\[{{]|[)\]}}]", text):
         if found["cut"] is None:
-            depth += (found[0] in "([{") - (found[0] in ")]}")
+            depth += _NESTING.get(found[0], 0)
         elif depth <= 0:
             pieces.append(text[start : found.start()])
             start = found.end()
