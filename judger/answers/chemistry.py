@@ -37,11 +37,11 @@ def check_chemical(passage: str, formula: str, asked: str) -> Check:
     """The answer is the one formula that is marked, or else the one that the question does not have."""
     said = [_spelled(statement.text) for statement in marked(passage)[:1]]
     text = said[0] if said else _spelled(passage)
-    given = set() if said else set(_FORMULA.findall(_spelled(asked)))
-    found = sorted(set(_FORMULA.findall(text)) - given)
+    given = "" if said else _spelled(asked)
+    found = sorted(set(_FORMULA.findall(text)) - set(_FORMULA.findall(given)))
     if not found:
         return NO_ANSWER
-    rivals = set(_MOLECULE.findall(text)) - set(() if said else _MOLECULE.findall(_spelled(asked)))
+    rivals = set(_MOLECULE.findall(text)) - set(_MOLECULE.findall(given))
     if found == [formula] and not rivals and _concludes(text, formula):
         return compared("correct", formula, formula)
     other = said == found and "(" not in text + formula and _composition(text) != _composition(formula)

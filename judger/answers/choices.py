@@ -237,7 +237,7 @@ def _within(phrase: list[str], words: list[str]) -> bool:
 
 def _by_value(passage: str, choices: Choices, question: Question) -> frozenset[str]:
     # A passage that discusses each option mentions every value, so its values show nothing.
-    if len(choices.right) > 1 or len(re.findall(r"\b[A-J][.:)] ", passage)) > 1:
+    if len(re.findall(r"\b[A-J][.:)] ", passage)) > 1:
         return frozenset()
     if any(as_quantity(text, question) for _, text in choices.options if text):
         # The options' numbers are in the question, but they must not be ranked lower as given values.

@@ -114,9 +114,9 @@ def all_in_digits(text: str) -> str:
 
 def _english(found: re.Match[str]) -> str:
     words = re.findall(r"\w+", found[2].lower())
-    if "and" in words and not {"hundred", *SCALES} & set(words):
-        return found[0]
     if not {"hundred", *SCALES} & set(words):
+        if "and" in words:
+            return found[0]
         # Only a unit after tens adds up. Two groups of two digits are a year: nineteen eighty-four.
         groups: list[int] = []
         for value in map(_ENGLISH.__getitem__, words):

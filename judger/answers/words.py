@@ -111,10 +111,9 @@ def check_words(passage: str, reference: str, question: Question) -> Check:
         return compared(same_if(own == listed or not question.ordered), ", ".join(own), reference)
     short = len(passage) <= _ONE_THOUGHT_CHARS
     conclusion = plain(passage) if short else " ".join(said or sentences(plain(passage))[-1:])
-    if entries := _entries(wanted, question):
-        found = _lists(said[0] if said else conclusion, entries, question.ordered)
-    else:
-        found = _says(said[0] if said else conclusion, wanted)
+    claim = said[0] if said else conclusion
+    entries = _entries(wanted, question)
+    found = _lists(claim, entries, question.ordered) if entries else _says(claim, wanted)
     if found:
         return Check("correct", f"{_PROSE}, and the conclusion states it", True, conclusion)
     return UNSETTLED_PROSE._replace(stated=said[0] if said else None)
