@@ -18,6 +18,7 @@ from cotgold.readers.columns import (
     name_key,
 )
 from cotgold.readers.harnesses import find_layout
+from cotgold.readers.harnesses.layout import Layout
 from cotgold.readers.markers import split_reasoning
 from cotgold.readers.paths import find
 from cotgold.readers.references import code_tests, lists_answers, texts_of
@@ -37,13 +38,14 @@ _LONGEST_EXTRACT = 60
 class Assignment:
     def __init__(self, record: dict[str, Any], mapping: Mapping[str, str], has_model: bool = False) -> None:
         """With `has_model`, the user has named the model of records that have no column for it."""
-        self.layout = layout = find_layout(record)
+        self.layout = layout = find_layout(record) or Layout("", {}, record)
+        """It has no name if the record is not a harness's."""
         self.record = record
-        self.unused = Columns(layout.rest if layout else record)
+        self.unused = Columns(layout.rest)
         if "reference" in mapping or "accepted_answers" in mapping:
             mapping = {"reference": "", "accepted_answers": "", **mapping}
-        self.cells = {k: v for k, v in layout.cells.items() if k not in mapping} if layout else {}
-        self.notes = list(layout.notes if layout else ())
+        self.cells = {k: v for k, v in layout.cells.items() if k not in mapping}
+        self.notes = list(layout.notes)
         self.candidates: list[Cell] = []
         """The reference, where only its name made it so, and the other columns that could be it."""
         self._mapping = mapping
@@ -57,7 +59,7 @@ class Assignment:
         if self._is_open("response") and "messages" not in self.cells:
             self._take_other_reply()
         self._take_tests()
-        for field in () if layout else ("reference",) if has_model else ("reference", "model"):
+        for field in () if layout.name else ("reference",) if has_model else ("reference", "model"):
             self._take_nested(field)
         # Aliases are other spellings of `answer`; beside any other list it may be the model's own.
         accepted = self.cells.get("accepted_answers")
@@ -133,7 +135,7 @@ class Assignment:
 
     def _take_tests(self) -> None:
         rest = self.unused.rest
-        holders = {} if self.layout else {f"{name}.": rest.get(name) for name in _DETAILS_IN}
+        holders = {} if self.layout.name else {f"{name}.": rest.get(name) for name in _DETAILS_IN}
         for where, problem in ({"": rest} | holders).items():
             if self._is_open("tests") and (cells := code_tests(problem, where)):
                 for field in filter(self._is_open, cells):
@@ -157,7 +159,7 @@ class Assignment:
             self._take("reference", cell._replace(value=texts_of(cell.value)))
 
     def _settle_rivals(self) -> None:
-        fixed = {*self._mapping, *(self.layout.cells if self.layout else ())}
+        fixed = {*self._mapping, *self.layout.cells}
         if "question" in self.cells.keys() - fixed:
             self._settle_question()
         if "reasoning" in self.cells.keys() - fixed:
@@ -237,7 +239,7 @@ class Assignment:
         clear = self.unused.every((*USUAL_NAMES["reference"], "targets"))
         labels = [cell for cell in self.unused.every(["label"]) if as_truth(cell.value) is None]
         others = self.unused.every(("ground_truth_solution", *UNCLEAR_NAMES))
-        self.candidates = [] if self.layout else [own, *clear, *labels, *others]
+        self.candidates = [] if self.layout.name else [own, *clear, *labels, *others]
         unclear = key in UNCLEAR_NAMES
         alike = [c for c in others if name_key(c.column) == ("answer" if key in _VAGUE_NAMES else key)]
         rivals = [Cell(c.column, str(c.value)) for c in (*clear, *alike, *(labels if unclear else ()))]

@@ -126,7 +126,7 @@ class _Reading:
     def __init__(self, record: dict[str, Any], options: Options) -> None:
         self._options = options
         self._assignment = Assignment(record, options.columns, has_model=bool(options.model))
-        self._layout = self._assignment.layout.name if self._assignment.layout else ""
+        self._layout = self._assignment.layout
         self._cells = self._assignment.cells
         self._unused = self._assignment.unused
         self._notes = self._assignment.notes
@@ -164,8 +164,8 @@ class _Reading:
         drafts = []
         for i, reply in enumerate(replies):
             draft = Draft(dict(shared), dict(metadata), reply, dict(columns), self._notes)
-            draft.layout, draft.opened_by_prompt = self._layout, self._opened_by_prompt
-            draft.may_strip = self._assignment.layout.may_strip if self._assignment.layout else ""
+            draft.layout, draft.opened_by_prompt = self._layout.name, self._opened_by_prompt
+            draft.may_strip = self._layout.may_strip
             draft.candidates = self._assignment.candidates if "reference" in self._cells else []
             if self._empty_reasoning and not reply.reasoning:
                 draft.columns["reasoning"] = self._empty_reasoning.column
@@ -250,7 +250,7 @@ class _Reading:
         if cell:
             fault = "is empty" if is_blank(cell.value) else "has no message from the user"
             return FieldFault(cell.column, f"{fault}; give the question")
-        if self._layout == "API response":
+        if self._layout.name == "API response":
             remedy = 'save each with its request, as {"request": ..., "response": ...}'
             return FieldFault("question", f"a provider's response does not contain the question; {remedy}")
         has_reply = self._cells.keys() & {"reasoning", "response"}
