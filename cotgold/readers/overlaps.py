@@ -4,6 +4,7 @@ from hashlib import sha256
 
 from schemas.files.rows import brief
 from schemas.trace import Trace
+from schemas.wording import counted
 
 _EXAMPLES = 3
 _REMEDY = (
@@ -48,8 +49,8 @@ class Overlaps:
         groups = [ids for ids in self._by_reasoning.values() if len(ids) > 1]
         count = sum(len(ids) - 1 for ids in groups)
         lead = (
-            f"{count:,} duplicate trace(s) have the same question and reasoning as another, and every copy "
-            "counts in the figures"
+            f"{counted(count, 'duplicate trace has', 'duplicate traces have')} the same question and "
+            "reasoning as another, and every copy counts in the figures"
         )
         found = _warning(lead, [f"{ids[1]} = {ids[0]}" for ids in groups])
         return [f"{warning}\n  {_REMEDY}" for warning in found]
@@ -61,14 +62,17 @@ class Overlaps:
                 (name, first, first_id), (_, second, second_id), *_ = references.values()
                 examples.setdefault(name, f"{name} has {first} in {first_id} and {second} in {second_id}")
         lead = (
-            f"{len(examples):,} question(s) have conflicting references; each trace is checked against its "
-            "own reference"
+            f"{counted(len(examples), 'question has', 'questions have')} conflicting references; each trace "
+            "is checked against its own reference"
         )
         return _warning(lead, list(examples.values()))
 
     def _shared_ids(self) -> list[str]:
         shared = {name: list(texts.values()) for name, texts in self._questions.items() if len(texts) > 1}
-        lead = f"{len(shared):,} question id(s) have several different texts, which count as one question"
+        lead = (
+            f"{counted(len(shared), 'question id has', 'question ids have')} several different texts, which "
+            "count as one question"
+        )
         return _warning(lead, [f"{name} in {ids[0]} and {ids[1]}" for name, ids in shared.items()])
 
 
@@ -77,10 +81,7 @@ def _key(text: str) -> bytes:
 
 
 def _warning(lead: str, examples: list[str]) -> list[str]:
-    """The count that starts `lead` decides its plurals."""
     if not examples:
         return []
-    if lead.startswith("1 "):
-        lead = lead.replace("(s) have", " has")
     more = [f"and {len(examples) - _EXAMPLES:,} more"] if len(examples) > _EXAMPLES else []
-    return ["\n  ".join([lead.replace("(s)", "s") + ":", *examples[:_EXAMPLES], *more])]
+    return ["\n  ".join([f"{lead}:", *examples[:_EXAMPLES], *more])]
