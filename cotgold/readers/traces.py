@@ -22,7 +22,7 @@ from cotgold.store.skipped import ReplyKey
 from schemas.errors import InputError
 from schemas.files.rows import FieldFault, Problem
 from schemas.record import field_faults
-from schemas.trace import Trace
+from schemas.trace import Trace, is_cut_off
 
 _NO_REASONING = "the reply has no reasoning part"
 _AGAIN = "import again before judging with"
@@ -188,7 +188,7 @@ class TraceReader:
         if draft.may_strip and not longest and draft.model not in self._findings.opens_itself:
             return False
         if reason := draft.fields.get("finish_reason"):
-            return Trace(question="?", reasoning="?", finish_reason=str(reason)).cut_off
+            return is_cut_off(str(reason))
         # Having run to the token limit, it is about as long as any that finished.
         long_enough = len(draft.reply.text) >= longest / 2 and draft.model not in self._findings.opens_itself
         return draft.opened_by_prompt or long_enough
@@ -212,17 +212,13 @@ class TraceReader:
             draft.fields["id"] = given
             return (made_id(numbered, draft.model),)
         draft.metadata = numbered.metadata
-        plain = made_id(draft, draft.model)
         # Models do repeat themselves word for word, so two equal rows are two samples.
-        self._alike[plain] += 1
-        suffix = f"-{self._alike[plain]}" if self._alike[plain] > 1 else ""
+        own = _next_id(made_id(draft, draft.model), self._alike)
         # Equal rows of different models were numbered together while neither model had a name.
-        unnamed = made_id(draft, "unknown")
-        self._alike_unnamed[unnamed] += 1
-        unnamed += f"-{self._alike_unnamed[unnamed]}" if self._alike_unnamed[unnamed] > 1 else ""
+        unnamed = _next_id(made_id(draft, "unknown"), self._alike_unnamed)
         if name_key(draft.columns.get("question_id", "")) == "id":
             given = draft.fields["question_id"]
-        draft.fields["id"] = plain + suffix
+        draft.fields["id"] = own
         return (unnamed, given) if given and not draft.sample else (unnamed,)
 
     def _record(self, draft: Draft, notes: list[str], where: str) -> None:
@@ -232,6 +228,12 @@ class TraceReader:
                 self.columns[name].append(column)
         for note in notes:
             self._notes.add(note, self.source.name, where)
+
+
+def _next_id(plain: str, uses: Counter[str]) -> str:
+    """Counts a use of the id. From the second use on, the id ends in that number."""
+    uses[plain] += 1
+    return f"{plain}-{uses[plain]}" if uses[plain] > 1 else plain
 
 
 def _example_ids(draft: Draft, former: tuple[str, ...]) -> tuple[str, ...]:
@@ -272,9 +274,8 @@ def checked_trace(draft: Draft) -> Trace:
         **draft.fields,
         "reasoning": draft.reply.reasoning,
         "response": draft.reply.text,
+        "metadata": ({"sample": draft.sample} if draft.sample else {}) | draft.metadata,
     }
-    if draft.metadata or draft.sample:
-        fields["metadata"] = ({"sample": draft.sample} if draft.sample else {}) | draft.metadata
     try:
         return Trace.model_validate(fields)
     except ValidationError as error:
