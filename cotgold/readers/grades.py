@@ -3,6 +3,7 @@
 from typing import Any
 
 from cotgold.readers import advice
+from cotgold.readers.columns import Cell
 from cotgold.readers.drafts import Draft
 from cotgold.readers.paths import find
 from cotgold.readers.values import as_grade, says_missing
@@ -15,9 +16,9 @@ _GRADED = "your grade is used as the final verdict, instead of the answer checke
 _UNGRADED = "there is no grade, so the answer checker gives the final verdict, unless a grade is stored"
 
 
-def has_column(record: Any, draft: Draft, column: str) -> bool:
+def find_grade(record: Any, draft: Draft, column: str) -> Cell | None:
     """A harness's own grade is in no column of its record, but in the metadata that was read from it."""
-    return bool(find(draft.metadata, column) or (isinstance(record, dict) and find(record, column)))
+    return (find(record, column) if isinstance(record, dict) else None) or find(draft.metadata, column)
 
 
 def add_grade(record: Any, draft: Draft, column: str, samples: int) -> str:
@@ -54,7 +55,7 @@ def _as_grade(value: Any) -> bool | None:
 
 def _own_value(record: Any, draft: Draft, column: str, samples: int) -> Any:
     """One grade for several samples would give them all the same verdict, so each needs its own."""
-    cell = (find(record, column) if isinstance(record, dict) else None) or find(draft.metadata, column)
+    cell = find_grade(record, draft, column)
     value = cell.value if cell else None
     if isinstance(value, str) and value.lstrip().startswith("["):  # A table contains a list as text.
         value = [item.strip(" '\"").replace("None", "") for item in value.strip("[] ").split(",")]

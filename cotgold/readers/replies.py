@@ -210,8 +210,8 @@ def read_replies(value: Any, column: str) -> list[ModelOutput]:
     for reply in replies:
         reply.model = reply.model or model
         reply.finish_reason = reply.finish_reason or _finish_reason(value)
-        reply.withheld |= bool(tokens) and not reply.reasoning and len(replies) == 1
         if len(replies) == 1:
+            reply.withheld |= bool(tokens) and not reply.reasoning
             reply.reasoning_tokens = reply.reasoning_tokens or tokens
     return replies
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cotgold.readers.columns import known_fields
+from cotgold.readers.columns import names_a_question
 from cotgold.readers.drafts import Draft, Options, read_drafts
 from cotgold.readers.formats import SourceFile
-from cotgold.readers.grades import has_column
+from cotgold.readers.grades import find_grade
 from cotgold.readers.harnesses.services import batch_request, is_batch_reply
 from cotgold.readers.identity import question_key, same_sample, sample_marks
 from cotgold.readers.paths import find
@@ -147,10 +147,7 @@ class Survey:
             return record
         path, problem = self._problems[name]
         self.used_problems.add(path)
-        asks = "origin_prompt" in record or known_fields(record, self._options.columns) & {
-            "question",
-            "messages",
-        }
+        asks = "origin_prompt" in record or names_a_question(record, self._options.columns)
         return {key: value for key, value in problem.items() if not (asks and key == "prompt")} | record
 
     def _drafts(self, source: SourceFile, findings: Findings) -> Iterator[Draft]:
@@ -169,13 +166,13 @@ class Survey:
                         findings.problems += 1
                         self._problems[str(record["task_id"])] = source.path, problem
                         continue
-                # A batch's input may come later, and the markers in its replies do not depend on it.
-                if isinstance(record, dict) and "custom_id" in record and is_batch_reply(record):
-                    record = {"request": "?"} | record
+                    # A batch's input may come later, and the markers in its replies do not depend on it.
+                    if is_batch_reply(record):
+                        record = {"request": "?"} | record
                 with suppress(FieldFault):
                     drafts = read_drafts(record, self._options)
                     if (column := self._options.grades) and drafts and not findings.graded:
-                        findings.graded = has_column(record, drafts[0], column)
+                        findings.graded = bool(find_grade(record, drafts[0], column))
                         findings.ungraded = findings.ungraded or (record if isinstance(record, dict) else {})
                     yield from drafts
 
