@@ -142,14 +142,18 @@ def check_batch_out(out: Path | None, replies: Sequence[Path]) -> None:
 
 def _check_replaceable(path: Path) -> None:
     """Refuses to overwrite other files, so that a typo cannot destroy the user's traces or paid replies."""
-    if path.is_file():
-        with path.open("rb") as file:
-            start = file.read(200)
-        if start.strip() and not _REQUEST.match(start):
-            raise InputError(
-                f"--batch-out would overwrite {path}, which is not a request file of an earlier round. Name "
-                "another file."
-            )
+    if path.is_file() and not _is_request_file(path):
+        raise InputError(
+            f"--batch-out would overwrite {path}, which is not a request file of an earlier round. Name "
+            "another file."
+        )
+
+
+def _is_request_file(path: Path) -> bool:
+    """A round with no requests leaves an empty one."""
+    with path.open("rb") as file:
+        start = file.read(200)
+    return not start.strip() or bool(_REQUEST.match(start))
 
 
 class _Parts:
@@ -174,7 +178,8 @@ class _Parts:
         """A part left from a larger round would be sent, and paid for, again."""
         for path in self._first.parent.glob(f"{glob.escape(self._first.stem)}.part*"):
             numbered = re.fullmatch(rf"{re.escape(self._first.stem)}\.part\d+", path.stem)
-            if numbered and path.suffix == self._first.suffix and path not in self.paths:
+            stale = numbered and path.suffix == self._first.suffix and path not in self.paths
+            if stale and path.is_file() and _is_request_file(path):
                 path.unlink()
 
     def _open(self, path: Path) -> TextIO:

@@ -115,3 +115,10 @@ def test_requests_never_replace_a_file_of_another_kind(cli, serve, files):
     result = cli(*SPEC, "--batch-out", files[0])
     assert (result.code, "Name another file" in result.err) == (2, True)
     assert read_lines(files[0]) == [{"question": "q", "reasoning": "r"}]
+
+
+def test_a_file_of_another_kind_is_not_removed_as_a_stale_part(cli, serve, files):
+    serve()
+    own = write_lines(files[0].with_name("requests.part2.jsonl"), [{"question": "q", "reasoning": "r"}])
+    assert cli(*SPEC, "--batch-out", files[0]).code == 0
+    assert read_lines(own) == [{"question": "q", "reasoning": "r"}]
