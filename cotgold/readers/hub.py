@@ -113,6 +113,7 @@ def _matching(files: list[str], prefix: str, patterns: Any) -> list[str]:
 
 def _matches(file: str, pattern: str) -> bool:
     """One star stays inside a folder, and two cross folders."""
-    if "**" in pattern:
-        return fnmatchcase(file, pattern.replace("**/", "*"))
-    return fnmatchcase(file, pattern) and file.count("/") == pattern.count("/")
+    if "**/" in pattern:  # It stands for any number of whole folders.
+        depths = range(file.count("/") + 1)
+        return any(_matches(file, pattern.replace("**/", "*/" * depth, 1)) for depth in depths)
+    return fnmatchcase(file, pattern) and ("**" in pattern or file.count("/") == pattern.count("/"))

@@ -27,6 +27,10 @@ REPOS = {
     "owner/sums": (CONFIGS, ["data/train-0.csv", "data/train-1.csv", "data/test-0.csv", "hard/a/b.csv"]),
     "owner/bare": (None, ["README.md", "train.csv", "test.csv"]),
     "owner/two": ([{"config_name": name, "data_dir": name} for name in "ab"], ["a/x.csv", "b/x.csv"]),
+    "owner/deep": (
+        [{"config_name": "default", "data_files": "**/test.csv"}],
+        ["test.csv", "latest.csv", "a/b/test.csv", "a/contest.csv"],
+    ),
     "owner/release": (None, ["release.json"]),
 }
 
@@ -88,6 +92,7 @@ def hub(monkeypatch, tmp_path):
         ("owner/sums:hard", ["hard/a/b.csv"]),
         ("owner/bare:test", ["test.csv"]),
         ("owner/two:b", ["b/x.csv"]),
+        ("owner/deep", ["a/b/test.csv", "test.csv"]),
     ],
 )
 def test_only_the_chosen_files_are_fetched(cli, store, hub, name, files):
