@@ -99,7 +99,7 @@ def _is_exported(record: dict[str, Any]) -> bool:
         texts
         and plain_domain
         and isinstance(record["summarised"], bool)
-        and bool(record["reasoning"].strip())
+        and bool(record["question"].strip() and record["reasoning"].strip())
     )
 
 

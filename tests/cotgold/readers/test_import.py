@@ -149,6 +149,13 @@ def test_an_export_imports_as_unchanged_whatever_its_metadata_is_called(cli, sto
         assert list(other.traces()) == list(store.traces())
 
 
+def test_an_exported_line_without_its_question_is_skipped(load):
+    kept, emptied = (Trace(id=name, question="q", reasoning=name).to_exchange() for name in "ab")
+    imported = load(kept, emptied | {"question": "", "question_id": ""})
+    assert imported.values("id") == ["a"]
+    assert imported.problems == [("line 2", "question", "is empty; give the question")]
+
+
 def test_the_same_id_with_different_text_is_refused(load, store):
     load(record(id="a"))
     imported = load(
