@@ -18,6 +18,7 @@ _PAGE = 100
 def read_export(path: Path, keys: Container[str], problems: list[str]) -> Iterator[list[ExportedTask]]:
     """Its tasks, a page at a time. `keys` are this workspace's, and `problems` gets what cannot be read."""
     page, ours, foreign = [], 0, 0
+    earlier = len(problems)  # Of the files before this one.
     for row in read_json_rows(path):
         if isinstance(row, Problem):
             problems.append(f"{path}: {row}")
@@ -37,8 +38,9 @@ def read_export(path: Path, keys: Container[str], problems: list[str]) -> Iterat
             yield page
             page = []
     yield page
-    if not ours and (foreign or problems):
-        cause = f" ({problems[0]})" if problems and not foreign else ""
+    unreadable = problems[earlier:]
+    if not ours and (foreign or unreadable):
+        cause = f" ({unreadable[0]})" if unreadable and not foreign else ""
         raise InputError(
             f"{path} has no task of this workspace{cause}. Export the project as JSON, and pull it in the "
             "workspace that pushed it."

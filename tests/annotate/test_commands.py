@@ -115,6 +115,21 @@ def test_bad_records_are_named_and_the_good_ones_kept(store, push, pull):
     assert "no task of this workspace" in pull(export[3:]).err
 
 
+def test_an_empty_export_is_not_blamed_for_a_bad_record_in_another(cli, store, push, tmp_path):
+    fill(store, 2)
+    spoilt, good = push("--blind", 0)["lead-1"]
+    exports = {
+        tmp_path / "spoilt.json": [submitted(spoilt, edited(result_of(), "n0", start="first"))],
+        tmp_path / "empty.json": [],
+        tmp_path / "good.json": [submitted(good)],
+    }
+    for path, tasks in exports.items():
+        path.write_text(json.dumps(tasks))
+    pulled = cli("annotate", "pull", *exports)
+    assert (pulled.code, store.annotated_ids("lead")) == (1, ids([good]))
+    assert "empty.json is empty" in pulled.err
+
+
 def test_suspects_are_recorded_as_such(store, push, pull):
     fill(store, 6)
     for number, confidence in enumerate((0.9, 0.2, 0.8, 0.4, 0.7, 0.6)):
