@@ -16,6 +16,7 @@ from annotate.settings import SOLO
 from annotate.studio.accounts import LEAD_EMAIL, Accounts, new_password
 from annotate.studio.server import is_running, url_of
 from annotate.tasks import Task
+from annotate.vocabulary import TEXT
 from schemas.corpus import pages
 from schemas.errors import InputError, log
 from schemas.files.atomic import write_file
@@ -89,14 +90,9 @@ def batches(state: AuditState, tasks: Sequence[Task]) -> Iterator[list[dict[str,
     """The tasks' payloads, a few megabytes at a time."""
     for page in pages(tasks, _BATCH):
         traces = {trace.id: trace for trace in state.corpus.traces(task.trace_id for task in page)}
-        batch, size = [], 0
-        for task in page:
-            shown = task if task.faults else task.replace(first=task.key)
-            batch.append(task_payload(shown, traces[task.trace_id], state.prelabel(task.key)))
-            size += len(traces[task.trace_id].reasoning)
-            if size > _BATCH_CHARACTERS or task is page[-1]:
-                yield batch
-                batch, size = [], 0
+        shown = (task if task.faults else task.replace(first=task.key) for task in page)
+        payloads = (task_payload(task, traces[task.trace_id], state.prelabel(task.key)) for task in shown)
+        yield from pages(payloads, _BATCH, lambda payload: len(payload["data"][TEXT]), _BATCH_CHARACTERS)
 
 
 def prefetched(items: Iterator[T]) -> Iterator[T]:
