@@ -17,6 +17,11 @@ class SampleDesign:
     picks: dict[str, Pick] = field(default_factory=dict)
     """By trace id, in the order of the queues."""
 
+    @property
+    def drawn(self) -> int:
+        """The size of the random sample."""
+        return sum(frame.drawn for frame in self.frames)
+
     def of(self, method: Chosen) -> list[Pick]:
         return [pick for pick in self.picks.values() if pick.method == method]
 

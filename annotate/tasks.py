@@ -107,3 +107,8 @@ class Work(Record):
     @property
     def unfinished(self) -> bool:
         return self.state in ("open", "skipped", "returned")
+
+    @property
+    def stranded(self) -> bool:
+        """The work must go back to its owner, but no task has been made for that yet."""
+        return self.state == "returned" and self.awaited is None

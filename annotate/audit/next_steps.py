@@ -115,7 +115,7 @@ def _sent(state: AuditState, tasks: Sequence[Task], rulings: bool) -> list[Task]
 
 
 def _for_labelling(state: AuditState, awaited: Sequence[Task]) -> Iterator[Step]:
-    works, team = state.labelling(), state.terms.annotators if state.terms else ()
+    works, team = state.labelling(), state.annotators
     for name, count in sorted(Counter(t.annotator for t, w in works if w.unfinished).items()):
         if name not in team:
             reason = (
@@ -123,7 +123,7 @@ def _for_labelling(state: AuditState, awaited: Sequence[Task]) -> Iterator[Step]
                 "reassign the work:"
             )
             yield Step(reason=reason, command=push_command(state, "--without", name))
-    if stranded := sum(work.state == "returned" and not work.awaited for _, work in works):
+    if stranded := sum(work.stranded for _, work in works):
         reason = f"Saved from another account, and not yet sent back: {counted(stranded, 'task')}."
         yield Step(reason=reason, command=pull_command(state))
     if unsent := len(awaited) - len(_sent(state, awaited, False)):
@@ -143,7 +143,7 @@ def _for_labelling(state: AuditState, awaited: Sequence[Task]) -> Iterator[Step]
 
 
 def _for_waiting(state: AuditState, labelling: Sequence[Task], deciding: Sequence[Task]) -> Iterator[Step]:
-    team = state.terms.annotators if state.terms else ()
+    team = state.annotators
     for tasks, rulings in ((labelling, False), (deciding, True)):
         counts = sorted(Counter(task.annotator for task in tasks).items())
         if not counts:

@@ -19,8 +19,7 @@ def check_people(state: AuditState, names: Sequence[str], flag: str) -> None:
             raise InputError(
                 f"The name {rater.name!r} belongs to a {rater.kind} rater. Choose another {flag}."
             )
-    known = {SOLO, *(task.annotator for task in state.tasks.values())}
-    known.update(state.terms.annotators if state.terms else ())
+    known = {SOLO, *state.annotators, *(task.annotator for task in state.tasks.values())}
     known.update(rater.name for rater in raters if rater.kind == "human" and not name_fault(rater.name))
     for name in names:
         twins = sorted(other for other in known if _identities(other) & _identities(name))

@@ -65,7 +65,7 @@ def plan(corpus: WritableCorpus, hours: float, terms: Mapping[str, Any] | None =
     state, units = AuditState(corpus), read_units(corpus)
     agreed = merged_settings(state, terms or {})
     pace = Pace.of(state.assignments(), units)
-    drawn = sum(frame.drawn for frame in state.design().frames)
+    drawn = state.design().drawn
     exposed = exposed_traces(state)
 
     def simulate(count: int) -> AuditPlan:
@@ -127,7 +127,7 @@ def _simulate(
     ]
     return AuditPlan(
         terms=terms,
-        count=sum(frame.drawn for frame in design.frames),
+        count=design.drawn,
         traces=len(units),
         blind=len(blind),
         core=sum(item.pick.core for item in blind),

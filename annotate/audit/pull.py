@@ -190,7 +190,7 @@ class _Intake:
         work, at = self._state.works[task.first], submission.saved_at
         if not submission.by_other(owner):
             return at > work.saved_at
-        if task.key == work.awaited or (_is_stranded(work) and at == work.other_at):
+        if task.key == work.awaited or (work.stranded and at == work.other_at):
             return True
         return at > max(work.saved_at, work.other_at) and not self._superseded(task.first)
 
@@ -237,7 +237,7 @@ class _Intake:
             self._find_deletion(first, sightings)
             self._find_undone_skip(first, sightings)
         for first, work in list(state.works.items()):
-            if _is_stranded(work):
+            if work.stranded:
                 send_again(state, first, edited=first in self._edited)
                 self._faults[first] = ["it was saved from another account"]
         for first, sightings in self._sightings.items():
@@ -375,11 +375,6 @@ class _Intake:
 
 def _seconds(task: Task, submission: Submission, work: Work) -> dict[str, float]:
     return work.seconds | {task.key: max(0.0, submission.lead_time or 0.0)}
-
-
-def _is_stranded(work: Work) -> bool:
-    """The work must go back to its owner, but no task has been made for that yet."""
-    return work.state == "returned" and work.awaited is None
 
 
 def _skipped(task: Task, skip: Submission, work: Work) -> Work:

@@ -125,8 +125,7 @@ def merged_settings(
 ) -> AuditSettings:
     corpus, last = state.corpus, state.terms or AuditSettings()
     fields = last.model_dump() | {name: value for name, value in changes.items() if value is not None}
-    named = state.terms.annotators if state.terms else ()
-    for name in set(without) - {*named, *(task.annotator for task in state.tasks.values())}:
+    for name in set(without) - {*state.annotators, *(task.annotator for task in state.tasks.values())}:
         raise InputError(f"--without: {name!r} has no tasks. `cotgold annotate status` lists the annotators.")
     fields["annotators"] = [name for name in fields["annotators"] if name not in without]
     try:
@@ -160,12 +159,11 @@ def _choose(
         raise InputError("--choose disagreement and --against NAME go together. Give both, or neither.")
     picked: list[tuple[str, Chosen]] = [(corpus.trace(id).id, "listed") for id in choice.traces]
     if choice.method == "random":
-        drawn = sum(frame.drawn for frame in design.frames)
-        if choice.count is not None and choice.count < drawn:
+        if choice.count is not None and choice.count < design.drawn:
             log.warning(
                 "The random sample already has %d traces, so nothing was added. --count is the total, "
                 "including earlier pushes.",
-                drawn,
+                design.drawn,
             )
         fresh = not design.picks and not picked
         return choice.count if choice.count is not None else DEFAULT_COUNT * fresh, picked
@@ -269,7 +267,7 @@ def warn_of_gaps(state: AuditState, practice: int, terms: AuditSettings) -> None
 
 def _naming(state: AuditState, terms: AuditSettings) -> list[str]:
     """The flags that name the annotators, if no push has named them yet."""
-    named = state.terms is not None and state.terms.annotators == terms.annotators
+    named = state.annotators == terms.annotators
     return [] if named else [word for name in terms.annotators for word in ("--annotator", name)]
 
 

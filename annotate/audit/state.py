@@ -64,6 +64,11 @@ class AuditState:
         self.works = {first: _upgraded(work) for first, work in self._read("work/", Work).items()}
         self._picks = self._read("pick/", Pick)
 
+    @property
+    def annotators(self) -> tuple[str, ...]:
+        """Those of the last push, and none before the first."""
+        return self.terms.annotators if self.terms else ()
+
     def _read(self, prefix: str, kind: type[R]) -> dict[str, R]:
         return {key[len(prefix) :]: kind.model_validate(value) for key, value in self.memory.items(prefix)}
 
