@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 from uv import find_uv_bin
 
 from annotate.studio.isolation import isolated_environment
-from annotate.studio.tether import last_lines, tethered
+from annotate.studio.tether import end_of_log, tethered
 from schemas.errors import ServiceError
 
 VERSION = "1.23.2"
@@ -60,9 +60,9 @@ def install(tell: Callable[[str], None]) -> Installation:
         installed = any(_install_packages(target, python) for python in (sys.executable, _FALLBACK_PYTHON))
         if not (installed and _make_database(target)):
             raise ServiceError(
-                f"Label Studio could not be installed:\n{last_lines(target.log)}\nThe full log is in "
-                f"{target.log}. Check the network (UV_DEFAULT_INDEX names a package mirror, and "
-                "UV_NATIVE_TLS=1 trusts the system's certificates), and run `cotgold studio` again."
+                f"Label Studio could not be installed:\n{end_of_log(target.log)} Check the network "
+                "(UV_DEFAULT_INDEX names a package mirror, and UV_NATIVE_TLS=1 trusts the system's "
+                "certificates), and run `cotgold studio` again."
             )
     return target
 

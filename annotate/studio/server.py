@@ -17,7 +17,7 @@ from annotate.studio.accounts import LEAD_EMAIL, Accounts
 from annotate.studio.install import DATABASE, install
 from annotate.studio.isolation import LOOPBACK, isolated_environment
 from annotate.studio.live import add_live_screen
-from annotate.studio.tether import last_lines, tethered
+from annotate.studio.tether import end_of_log, tethered
 from schemas.errors import InputError, ServiceError
 
 FIRST_PORT = 8080
@@ -36,7 +36,7 @@ class Studio:
     def wait(self) -> None:
         """Blocks until interrupted. A server that ends by itself is an error."""
         self.process.wait()
-        raise ServiceError(f"Label Studio stopped:\n{last_lines(self.log)}\nThe full log is in {self.log}.")
+        raise ServiceError(f"Label Studio stopped:\n{end_of_log(self.log)}")
 
 
 def url_of(port: int) -> str:
@@ -135,6 +135,4 @@ def _await(studio: Studio, port: int) -> None:
             except httpx.TransportError:
                 pass
         time.sleep(0.25)
-    raise ServiceError(
-        f"Label Studio did not start:\n{last_lines(studio.log)}\nThe full log is in {studio.log}."
-    )
+    raise ServiceError(f"Label Studio did not start:\n{end_of_log(studio.log)}")

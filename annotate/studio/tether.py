@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 
 _GRACE_SECONDS = 5
+_LOG_LINES = 8
 
 
 @contextmanager
@@ -42,8 +43,10 @@ def tethered(
         watcher.wait()
 
 
-def last_lines(log: Path, count: int = 8) -> str:
-    return "\n".join(log.read_text(encoding="utf-8", errors="replace").strip().splitlines()[-count:])
+def end_of_log(log: Path) -> str:
+    """Its last lines, and where to find the rest."""
+    lines = log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
+    return "\n".join(lines[-_LOG_LINES:]) + f"\nThe full log is in {log}."
 
 
 def _watch(command: Sequence[str]) -> None:
