@@ -6,17 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from annotate.sampling import Unit, seeded_uniform
 from annotate.settings import AuditSettings
 from annotate.tasks import Pick, Task, Work
-from annotate.timing import ASSUMED_PACE, Pace
+from annotate.timing import Pace
 from schemas.taxonomy import Condition, Layer
-
-_GUESS = Pace(seconds_per_1000_characters=ASSUMED_PACE, measured=())
 
 
 class Roster:
     """Assigns traces so that the remaining work is even. Nobody gets a question both blind and assisted."""
 
     def __init__(
-        self, picks: Mapping[str, Pick], units: Mapping[str, Unit], terms: AuditSettings, pace: Pace = _GUESS
+        self, picks: Mapping[str, Pick], units: Mapping[str, Unit], terms: AuditSettings, pace: Pace
     ) -> None:
         self._picks, self._units, self._terms, self._pace = picks, units, terms, pace
         self.holders: dict[str, list[str]] = defaultdict(list)

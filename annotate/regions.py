@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from schemas.annotation import Annotation
+from schemas.taxonomy import Verdict
 
 _INSIDE_WORD = re.compile(r"[A-Za-zÀ-ÖØ-öø-ɏЀ-ӿ]{2}|[0-9]{2}")
 _QUOTE_CHARS = 60
@@ -21,7 +22,7 @@ class Region:
     on_path: bool = False
     joins: bool = False
     sublabel: str | None = None
-    answer: str | None = None
+    answer: Verdict | None = None
     to_question: list[str] = field(default_factory=list)
 
     def absorb(self, other: "Region") -> None:

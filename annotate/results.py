@@ -93,14 +93,13 @@ def _drop_unasked(regions: Sequence[Region], layers: Sequence[Layer], text: str)
                 yield f"dropped {mark}, which the task does not ask for: {where}"
 
 
-def _verdict(choices: Sequence[str | None]) -> Any:
+def _verdict(choices: Sequence[str]) -> Any:
     return next((choice for choice in choices if choice in _VERDICTS), None)
 
 
 def _node(region: Region) -> Node:
-    answer = _verdict([region.answer])
     return Node(
-        start=region.start, end=region.end, label=region.label, sublabel=region.sublabel, answer=answer
+        start=region.start, end=region.end, label=region.label, sublabel=region.sublabel, answer=region.answer
     )
 
 

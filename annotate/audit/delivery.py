@@ -7,6 +7,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import Field
+
 from annotate.audit.next_steps import remember_destination
 from annotate.audit.projects import Queue, StudioProjects, batches, connect, email_of
 from annotate.audit.state import STUDIO, AuditState
@@ -22,11 +24,8 @@ class Destination(Record):
     """The workspace's running studio, unless a server or a folder is named."""
 
     url: str | None = None
-    token: str | None = None
+    token: str | None = Field(default=None, repr=False)
     folder: Path | None = None
-
-    def __repr_args__(self) -> Iterator[tuple[str, object]]:
-        yield from (("url", self.url), ("folder", self.folder))
 
 
 class Delivery(NamedTuple):

@@ -205,7 +205,6 @@ class StudioProjects:
 
     def _keep_draft(self, project: Project, id: int, task: Task) -> None:
         path = self._state.corpus.folder / WITHDRAWN_DRAFTS / f"{task.key}-{id}.json"
-        path.parent.mkdir(exist_ok=True)
         write_file(path, self.server.export_tasks(project.id, [id]).decode())
         log.warning(
             "%s is no longer in the queue of %s. Its draft is kept in %s.",

@@ -2,7 +2,6 @@
 
 import json
 import re
-from importlib.resources import files
 from typing import Any
 
 from annotate import vocabulary
@@ -34,7 +33,7 @@ def live_script(version: str) -> str:
 
     def add(name: str) -> None:
         if name not in modules:
-            code = files("annotate.screen").joinpath("live", name).read_text(encoding="utf-8")
+            code = source(f"live/{name}")
             for needed in _IMPORT.findall(code):
                 add(needed)
             modules[name] = f"// {name}\n{_EXPORT.sub('', _IMPORT.sub('', code))}"

@@ -8,6 +8,7 @@ from annotate.assignment import Roster
 from annotate.sample_design import SampleDesign
 from annotate.sampling import Unit
 from annotate.settings import AuditSettings
+from annotate.timing import Pace
 
 PEOPLE = ("annotator-a", "annotator-b", "annotator-c")
 
@@ -86,7 +87,7 @@ def test_one_question_in_three_is_blind_in_every_model():
 def test_the_roster_is_even_with_the_core_and_the_overlap_doubled():
     units, terms = corpus([80, 80, 80], questions=50), AuditSettings(annotators=PEOPLE, overlap=0.2, core=12)
     design = grown(units, 112, **terms.model_dump())
-    roster = Roster(design.picks, units, terms)
+    roster = Roster(design.picks, units, terms, Pace.of([], units))
     dealt = list(roster.deal())
     assert list(roster.deal()) == []
     sampled = design.of("random")
@@ -108,6 +109,7 @@ def test_nobody_gets_a_question_both_ways_when_two_families_turn_out_to_be_one()
     design = grown(units, 2, **terms.model_dump())
     joined = {id: unit._replace(family="one") for id, unit in (units | corpus([4], "u")).items()}
     design.grow(joined, terms, 6)
-    ways = {(name, pick.condition) for name, pick in Roster(design.picks, joined, terms).deal()}
+    roster = Roster(design.picks, joined, terms, Pace.of([], joined))
+    ways = {(name, pick.condition) for name, pick in roster.deal()}
     assert sorted(condition for _, condition in ways) == ["assisted", "blind"]
     assert len({name for name, _ in ways}) == 2
