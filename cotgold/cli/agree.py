@@ -74,9 +74,9 @@ def agree(
     ] = False,
     include_trained: Annotated[
         bool,
-        typer.Option(
+        flag(
             "--include-trained",
-            help="Also count questions that a judge was trained on. Its figures will be too high.",
+            "Also count questions that a judge was trained on. Its figures will be too high.",
         ),
     ] = False,
     all_pairs: Annotated[
@@ -222,15 +222,9 @@ def families(
         list[str] | None,
         typer.Argument(metavar="QUESTION_ID", help="List only the families of these questions."),
     ] = None,
-    join: Annotated[
-        bool, typer.Option("--join", help="Merge the families of these questions into one.")
-    ] = False,
-    separate: Annotated[
-        bool, typer.Option("--separate", help="Give each of these questions its own family.")
-    ] = False,
-    everything: Annotated[
-        bool, typer.Option("--all", help="Also list the questions that have no copies.")
-    ] = False,
+    join: Annotated[bool, flag("--join", "Merge the families of these questions into one.")] = False,
+    separate: Annotated[bool, flag("--separate", "Give each of these questions its own family.")] = False,
+    everything: Annotated[bool, flag("--all", "Also list the questions that have no copies.")] = False,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:

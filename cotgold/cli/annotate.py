@@ -12,8 +12,10 @@ from cotgold.cli.common import (
     EXIT_FAILED,
     JsonOption,
     WorkspaceOption,
+    flag,
     note,
     opened,
+    option,
     options,
     print_json,
     say,
@@ -31,10 +33,6 @@ _WHERE = "Label Studio (default: this workspace's `cotgold studio`)"
 
 def _setting(*flags: str, help: str, **details: Any) -> Any:
     return typer.Option(*flags, help=help, rich_help_panel=_SETTINGS, show_default=False, **details)
-
-
-def _where(*flags: str, help: str, metavar: str) -> Any:
-    return typer.Option(*flags, help=help, rich_help_panel=_WHERE, metavar=metavar)
 
 
 Annotators = Annotated[
@@ -99,28 +97,22 @@ LengthCap = Annotated[
 ]
 Url = Annotated[
     str | None,
-    _where(
-        "--url",
-        metavar="URL",
-        help="The address of your own server. If `cotgold studio` is not running, the default is "
+    option(
+        "URL",
+        "The address of your own server. If `cotgold studio` is not running, the default is "
         "LABEL_STUDIO_URL.",
+        _WHERE,
     ),
 ]
 Token = Annotated[
     str | None,
-    _where(
-        "--token",
-        metavar="TOKEN",
-        help="That server's personal or legacy token. It is safer to set LABEL_STUDIO_API_KEY.",
+    option(
+        "TOKEN", "That server's personal or legacy token. It is safer to set LABEL_STUDIO_API_KEY.", _WHERE
     ),
 ]
 ToFiles = Annotated[
     Path | None,
-    _where(
-        "--to-files",
-        metavar="DIR",
-        help="Write the tasks to files that you import yourself. No server is contacted.",
-    ),
+    option("DIR", "Write the tasks to files that you import yourself. No server is contacted.", _WHERE),
 ]
 
 
@@ -152,11 +144,11 @@ def _parsed(context: typer.Context) -> dict[str, Any]:
 def studio(
     port: Annotated[
         int | None,
-        typer.Option(
+        option(
+            "N",
+            "The port to listen on. Default: the last one used, or the first free one from 8080.",
             min=0,
             max=65535,
-            metavar="N",
-            help="The port to listen on. Default: the last one used, or the first free one from 8080.",
         ),
     ] = None,
     workspace: WorkspaceOption = None,
@@ -175,9 +167,7 @@ def studio(
 @audit.command()
 def plan(
     context: typer.Context,
-    hours: Annotated[
-        float, typer.Option(metavar="N", help="The hours that each annotator has.", show_default=False)
-    ],
+    hours: Annotated[float, option("N", "The hours that each annotator has.", show_default=False)],
     annotators: Annotators = None,
     judge: Judge = None,
     seed: Seed = None,
@@ -216,28 +206,24 @@ def push(
     ] = None,
     choose: Annotated[
         Literal["random", "uncertain", "disagreement"],
-        typer.Option(
-            metavar="HOW",
-            help="How to choose traces: random, uncertain or disagreement. Only random traces count in the "
+        option(
+            "HOW",
+            "How to choose traces: random, uncertain or disagreement. Only random traces count in the "
             "main figures.",
         ),
     ] = "random",
-    against: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The second judge, for --choose disagreement.")
-    ] = None,
+    against: Annotated[str | None, option("NAME", "The second judge, for --choose disagreement.")] = None,
     traces: Annotated[
         list[str] | None,
         typer.Option("--trace", metavar="ID", help="Add this trace to the audit. Can be repeated."),
     ] = None,
     without: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME", help="Give this person's unfinished tasks to the others. Can be repeated."
-        ),
+        option("NAME", "Give this person's unfinished tasks to the others. Can be repeated."),
     ] = None,
     retry_skipped: Annotated[
         bool,
-        typer.Option("--retry-skipped", help="Send skipped tasks again, to someone else if possible."),
+        flag("--retry-skipped", "Send skipped tasks again, to someone else if possible."),
     ] = False,
     annotators: Annotators = None,
     judge: Judge = None,
@@ -305,9 +291,7 @@ def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> No
 def adjudicate(
     adjudicator: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help="The person who decides. Default: the last adjudicator, or else you."
-        ),
+        option("NAME", "The person who decides. Default: the last adjudicator, or else you."),
     ] = None,
     url: Url = None,
     token: Token = None,

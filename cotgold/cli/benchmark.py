@@ -33,32 +33,20 @@ _JUDGES, _OUTPUT = "For the leaderboard of judges", "Output"
 
 JudgeOption = Annotated[
     str | None,
-    typer.Option(
-        "--judge", metavar="NAME", help="Use this rater's annotations. Default: the judge with most traces."
-    ),
+    option("NAME", "Use this rater's annotations. Default: the judge with most traces."),
 ]
 OnlyDomainOption = Annotated[
     str | None,
-    typer.Option(
-        metavar="NAME",
-        help="Use one domain only: math, general, programming or pcb (physics, chemistry, biology).",
-    ),
+    option("NAME", "Use one domain only: math, general, programming or pcb (physics, chemistry, biology)."),
 ]
 MinQuestionsOption = Annotated[
     int,
-    typer.Option(
-        min=1, metavar="N", help="Rank the largest group of models that share at least N questions."
-    ),
+    option("N", "Rank the largest group of models that share at least N questions.", min=1),
 ]
-UOverOption = Annotated[
-    int, typer.Option(min=0, metavar="N", help="U counts the traces with more than N answer nodes.")
-]
+UOverOption = Annotated[int, option("N", "U counts the traces with more than N answer nodes.", min=0)]
 TokenizerOption = Annotated[
     str | None,
-    typer.Option(
-        metavar="NAME",
-        help="Count tokens with this tokenizer: a tokenizer.json, or a model on the Hugging Face Hub.",
-    ),
+    option("NAME", "Count tokens with this tokenizer: a tokenizer.json, or a model on the Hugging Face Hub."),
 ]
 
 
@@ -144,15 +132,13 @@ def report(
     ] = None,
     gold: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help="Use this rater in place of gold, in the explorer and to score judges."
-        ),
+        option("NAME", "Use this rater in place of gold, in the explorer and to score judges."),
     ] = None,
     licensed_only: Annotated[
-        bool, typer.Option("--licensed-only", help="Keep traces without a licence out of the explorer.")
+        bool, flag("--licensed-only", "Keep traces without a licence out of the explorer.")
     ] = False,
     compare: Annotated[
-        tuple[str, str] | None, typer.Option(metavar="A B", help="Add a view that compares these two models.")
+        tuple[str, str] | None, option("A B", "Add a view that compares these two models.")
     ] = None,
     min_questions: MinQuestionsOption = 10,
     u_over: UOverOption = 1,

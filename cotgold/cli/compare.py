@@ -7,7 +7,16 @@ from typing import Annotated, Literal
 import typer
 
 from cotgold.cli.benchmark import JudgeOption, OnlyDomainOption, TokenizerOption
-from cotgold.cli.common import JsonOption, WorkspaceOption, chosen_format, note, opened, options, say
+from cotgold.cli.common import (
+    JsonOption,
+    WorkspaceOption,
+    chosen_format,
+    note,
+    opened,
+    option,
+    options,
+    say,
+)
 
 commands = typer.Typer()
 
@@ -21,9 +30,7 @@ def compare(
     domain: OnlyDomainOption = None,
     margin: Annotated[
         float,
-        typer.Option(
-            metavar="NUMBER", help="The largest loss of accuracy that you accept: 0.03 is 3 points."
-        ),
+        option("NUMBER", "The largest loss of accuracy that you accept: 0.03 is 3 points."),
     ] = 0.03,
     tokenizer: TokenizerOption = None,
     format: Annotated[
@@ -33,9 +40,7 @@ def compare(
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write to a file.")] = None,
     figure: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", help="Also draw a figure for one column of a paper: .pdf, .svg or .png."
-        ),
+        option("FILE", "Also draw a figure for one column of a paper: .pdf, .svg or .png."),
     ] = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,

@@ -91,7 +91,7 @@ def import_command(
     encoding: EncodingOption = None,
     preview: Annotated[
         bool,
-        typer.Option("--preview", help="Show the first traces as they would be stored, and store nothing."),
+        flag("--preview", "Show the first traces as they would be stored, and store nothing."),
     ] = False,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
@@ -124,14 +124,12 @@ def import_labels_command(
     ],
     name: Annotated[
         str | None,
-        typer.Option("--name", metavar="NAME", help="The rater's name. Default: each line's `annotator`."),
+        option("NAME", "The rater's name. Default: each line's `annotator`."),
     ] = None,
     condition: Annotated[
         str | None,
-        typer.Option(
-            "--condition",
-            metavar="blind|assisted",
-            help="For people's labels: `assisted` if they saw a pre-label, and `blind` if not.",
+        option(
+            "blind|assisted", "For people's labels: `assisted` if they saw a pre-label, and `blind` if not."
         ),
     ] = None,
     as_json: JsonOption = False,

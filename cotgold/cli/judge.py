@@ -121,9 +121,7 @@ def judge(
 @commands.command()
 def prompts(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The folder to write them to.")],
-    model: Annotated[
-        str, typer.Option("--model", metavar="MODEL", help="The model to name in judge.toml.")
-    ] = "",
+    model: Annotated[str, option("MODEL", "The model to name in judge.toml.")] = "",
     workspace: WorkspaceOption = None,
 ) -> None:
     """Copy the LLM judge's prompts to a folder, to edit them.

@@ -30,10 +30,8 @@ _WHAT, _TRAINING = "What to export", "Training data"
 
 @commands.command()
 def status(
-    traces: Annotated[bool, typer.Option("--traces", help="List the trace ids.")] = False,
-    failures: Annotated[
-        str | None, typer.Option(metavar="JUDGE", help="List the traces that this judge failed on.")
-    ] = None,
+    traces: Annotated[bool, flag("--traces", "List the trace ids.")] = False,
+    failures: Annotated[str | None, option("JUDGE", "List the traces that this judge failed on.")] = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -77,10 +75,8 @@ def show(
     trace_id: Annotated[
         str, typer.Argument(metavar="TRACE_ID", help="`cotgold status --traces` lists the ids.")
     ],
-    by: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Show this rater's annotation. Default: the judge's.")
-    ] = None,
-    sep: Annotated[bool, typer.Option("--sep", help="Show only the nodes on the path.")] = False,
+    by: Annotated[str | None, option("NAME", "Show this rater's annotation. Default: the judge's.")] = None,
+    sep: Annotated[bool, flag("--sep", "Show only the nodes on the path.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Show one trace with its nodes, labels and SEP.

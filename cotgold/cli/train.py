@@ -7,9 +7,11 @@ import typer
 from cotgold.cli.common import (
     JsonOption,
     WorkspaceOption,
+    flag,
     note,
     number,
     opened,
+    option,
     print_json,
     print_table,
     say,
@@ -24,18 +26,16 @@ commands = typer.Typer()
 
 @commands.command()
 def train(
-    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The new judge's name, for `--judge`.")],
+    name: Annotated[str, option("NAME", "The new judge's name, for `--judge`.")],
     source: Annotated[
         str,
         typer.Option("--from", metavar="RATER", help="The labels to train on: gold, or an LLM judge's name."),
     ] = "gold",
     base: Annotated[
         str,
-        typer.Option("--base", metavar="NAME", help="The judge to start from: `local`, or a trained one."),
+        option("NAME", "The judge to start from: `local`, or a trained one."),
     ] = "local",
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Overwrite a trained judge of this name.")
-    ] = False,
+    replace: Annotated[bool, flag("--replace", "Overwrite a trained judge of this name.")] = False,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
