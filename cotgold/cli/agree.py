@@ -234,7 +234,7 @@ def families(
         found = space.families(*named, join=join, separate=separate, everything=True)
     shown = [family for family in found if everything or named or len(family.questions) > 1]
     if as_json:
-        print_json({"families": [family.model_dump(mode="json") for family in shown]})
+        print_json({"families": shown})
     else:
         questions = counted(sum(len(family.questions) for family in found), "question")
         copies = sum(len(family.questions) > 1 for family in found)
@@ -254,7 +254,7 @@ def families(
 
 def _print_cost(cost: "ValidationCost", as_json: bool) -> None:
     if as_json:
-        print_json(cost.model_dump(mode="json"))
+        print_json(cost)
         return
     say(f"Estimate: {cost.usage}.")
     for run in cost.runs:

@@ -16,7 +16,7 @@ _WIDEST = 110
 
 def print_result(result: Agreement | Panel | Validation, as_json: bool, details: bool = False) -> None:
     if as_json:
-        print_json(result.model_dump(mode="json"))
+        print_json(result)
         for remark in remarks(result):
             note(remark)
         return

@@ -185,7 +185,7 @@ def plan(
     with opened(workspace) as space:
         result = space.audit.plan(**_parsed(context))
     if as_json:
-        print_json(result.model_dump(mode="json"))
+        print_json(result)
     else:
         print_plan(result, options(context, "hours", annotators=_parsed(context)["annotators"]))
 
@@ -245,7 +245,7 @@ def push(
     with opened(workspace) as space:
         pushed = space.audit.push(**_parsed(context))
     if as_json:
-        print_json(pushed.model_dump(mode="json"))
+        print_json(pushed)
     else:
         print_pushed(pushed, url)
 
@@ -267,7 +267,7 @@ def pull(
     with opened(workspace) as space:
         pulled = space.audit.pull(*files or (), url=url, token=token)
     if as_json:
-        print_json(pulled.model_dump(mode="json"))
+        print_json(pulled)
     else:
         print_pulled(pulled, bool(files))
     for problem in pulled.problems:
@@ -282,7 +282,7 @@ def status(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> No
     with opened(workspace) as space:
         result = space.audit.status()
     if as_json:
-        print_json(result.model_dump(mode="json"))
+        print_json(result)
     else:
         print_status(result)
 
@@ -303,7 +303,7 @@ def adjudicate(
     with opened(workspace) as space:
         result = space.audit.adjudicate(adjudicator, url=url, token=token, to_files=to_files)
     if as_json:
-        print_json(result.model_dump(mode="json"))
+        print_json(result)
         return
     total = result.agreed + result.adjudicated + result.disputed
     say(

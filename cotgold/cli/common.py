@@ -105,7 +105,8 @@ def note(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+    """`value` may be a record, or contain some."""
+    print(json.dumps(value, indent=2, allow_nan=False, default=lambda record: record.model_dump(mode="json")))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:

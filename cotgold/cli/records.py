@@ -38,12 +38,12 @@ def status(
     """Count the traces, annotations and failures in the workspace."""
     with opened(workspace) as space:
         held = space.status(traces=traces, failures=failures)
-    result: Any = held.model_dump()
+    result: Any = held
     lines = _describe(held)
     if traces:
         result = lines = held.trace_ids
     elif failures:
-        result = [failure.model_dump() for failure in held.failures]
+        result = held.failures
         lines = [f"{failure.trace_id}: {failure.stage}: {failure.reason}" for failure in held.failures]
     if as_json:
         print_json(result)

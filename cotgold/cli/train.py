@@ -46,7 +46,7 @@ def train(
     with opened(workspace) as space:
         result = space.train(name, source, base=base, replace=replace)
     if as_json:
-        print_json(result.model_dump(mode="json"))
+        print_json(result)
     else:
         _print(result)
     for text in result.notes:
