@@ -77,7 +77,7 @@ class WorkspaceAudit:
             _settings(locals()),
             without=without or (),
             retry_skipped=retry_skipped,
-            destination=Destination(url=url, token=token, folder=_folder(to_files)),
+            destination=_destination(url, token, to_files),
             progress=self._progress,
         )
 
@@ -99,12 +99,12 @@ class WorkspaceAudit:
         to_files: str | Path | None = None,
     ) -> Adjudication:
         """Put the traces on which people differ in an adjudicator's queue."""
-        where = Destination(url=url, token=token, folder=_folder(to_files))
+        where = _destination(url, token, to_files)
         return annotate.adjudicate(self._corpus, adjudicator, destination=where, progress=self._progress)
 
 
-def _folder(given: str | Path | None) -> Path | None:
-    return None if given is None else user_path(given)
+def _destination(url: str | None, token: str | None, to_files: str | Path | None) -> Destination:
+    return Destination(url=url, token=token, folder=None if to_files is None else user_path(to_files))
 
 
 def _settings(arguments: dict[str, Any]) -> dict[str, Any]:
