@@ -29,18 +29,18 @@ _METHODS = {
     "prompts": "cotgold.copy_prompts",
     "verify": "cotgold.verify",
 }
-_QUOTED = r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")(?!\w)"""
+QUOTED = r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")(?!\w)"""
 _WORD = r"[^\s,;?)`]*[^\s,;?)`.:]"
-_PAIR = rf"(?:{_QUOTED}|\w+=(?:{_WORD})?)"
+_PAIR = rf"(?:{QUOTED}|\w+=(?:{_WORD})?)"
 # In a sentence, the word after a flag is its value only where it cannot be an English word.
-_VALUE = rf"{_QUOTED}|(?!-)(?=\S*(?:[A-Z]{{2}}|\d|\w[_/:.]\w|://)){_WORD}"
+_VALUE = rf"{QUOTED}|(?!-)(?=\S*(?:[A-Z]{{2}}|\d|\w[_/:.]\w|://)){_WORD}"
 _PAIRS = rf"--(?P<pairs>map|min) {_PAIR}(?: --(?P=pairs) {_PAIR})*"
 _FLAG = r"(?:--|-(?=[ow]\b))(?P<flag>[a-z][\w-]*)"
 _IN_SENTENCE = re.compile(
     rf"`cotgold (?P<command>[^`]+)`|(?<![\w-])`?(?:{_PAIRS}|{_FLAG}(?: (?P<value>{_VALUE}))?)`?"
-    rf"|`[^`]*`|{_QUOTED}"
+    rf"|`[^`]*`|{QUOTED}"
 )
-_IN_COMMAND = re.compile(rf"{_PAIRS}|{_FLAG}(?: (?P<value>{_QUOTED}|[^\s-]\S*))?|(?P<argument>{_QUOTED}|\S+)")
+_IN_COMMAND = re.compile(rf"{_PAIRS}|{_FLAG}(?: (?P<value>{QUOTED}|[^\s-]\S*))?|(?P<argument>{QUOTED}|\S+)")
 _COMMAND_NAME = re.compile(r"annotate [a-z]+|leaderboard judges|\S+")
 
 
@@ -85,4 +85,4 @@ def _argument(found: re.Match[str], keywords: Mapping[str, bool]) -> str:
 
 def _literal(value: str) -> str:
     """A number, a placeholder in capitals and quoted text stay as they are."""
-    return value if re.fullmatch(rf"-?[\d.]+|[A-Z_]+|{_QUOTED}", value) else repr(value)
+    return value if re.fullmatch(rf"-?[\d.]+|[A-Z_]+|{QUOTED}", value) else repr(value)

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cotgold.advice import QUOTED
 from cotgold.workspace_folder import DEFAULT_WORKSPACE
 
 # Messages put users' own words in quotation marks. An apostrophe inside a word opens no quotation.
-_QUOTED = r"""(?<!\w)'[^'\n]*'(?!\w)|(?<!\w)"[^"\n]*"(?!\w)|“[^”\n]*”"""
+_QUOTED = rf"{QUOTED}|“[^”\n]*”"
 # A command is in backticks, after a colon, or at the start of an indented line.
 _BEFORE = r"`|: |^ +"
 
