@@ -138,7 +138,7 @@ class Store(WritableCorpus):
         return dict(sorted((trace.question_id, trace.question) for trace in self.traces(firsts)))
 
     def raters(self) -> list[Rater]:
-        valid = _current(select(AnnotationRow.rater, func.count())).where(AnnotationRow.valid)
+        valid = _current(select(AnnotationRow.rater, func.count()), valid=True)
         counts = dict(self._all(valid.group_by(AnnotationRow.rater)))
         return [
             Rater(
@@ -175,17 +175,15 @@ class Store(WritableCorpus):
             return add_annotations(session, annotations)
 
     def annotated_ids(self, rater: str, valid: bool | None = True) -> list[str]:
-        query = _current(select(AnnotationRow.trace_id), rater).order_by(AnnotationRow.trace_id)
-        return self._all(query if valid is None else query.where(AnnotationRow.valid == valid))
+        query = _current(select(AnnotationRow.trace_id), rater, valid)
+        return self._all(query.order_by(AnnotationRow.trace_id))
 
     def annotations(
         self, rater: str, ids: Iterable[str] | None = None, valid: bool | None = True
     ) -> Iterator[Annotation]:
         for page in id_pages(self.annotated_ids(rater, valid) if ids is None else ids):
-            query = _current(select(AnnotationRow.trace_id, AnnotationRow.record), rater)
+            query = _current(select(AnnotationRow.trace_id, AnnotationRow.record), rater, valid)
             query = query.where(col(AnnotationRow.trace_id).in_(page))
-            if valid is not None:
-                query = query.where(AnnotationRow.valid == valid)
             yield from self._records.read(
                 Annotation, rater, self._all(query.order_by(AnnotationRow.trace_id))
             )
@@ -219,8 +217,10 @@ class Store(WritableCorpus):
             return list(session.exec(query))
 
 
-def _current(query: Any, rater: str | None = None) -> Any:
+def _current(query: Any, rater: str | None = None, valid: bool | None = None) -> Any:
     """Latest revisions only, and of a judge only those with its present fingerprint."""
     query = query.select_from(AnnotationRow).join(RaterRow)
     query = query.where(AnnotationRow.latest, AnnotationRow.fingerprint == RaterRow.fingerprint)
+    if valid is not None:
+        query = query.where(AnnotationRow.valid == valid)
     return query if rater is None else query.where(AnnotationRow.rater == rater)
