@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any
 
 from benchmark.open_set.index import PREFIX, open_set
 from cotgold.readers.annotations import node_texts, read_annotation, unstated_layers
@@ -29,7 +29,7 @@ def import_labels(
     sources: Sequence[str | Path],
     *,
     name: str | None = None,
-    condition: str | None = None,
+    condition: Condition | None = None,
     progress: Progress = no_progress,
 ) -> ImportReport:
     """Store the annotations of files in the exchange format, all under `name` if it is given.
@@ -37,11 +37,9 @@ def import_labels(
     `condition` says whether the people who made them worked `blind` or `assisted`. A bad line is listed
     in the report. A file with no annotation in it raises `UnusableSource`, after the others are stored.
     """
-    if condition not in (None, *get_args(Condition)):
-        raise InputError(f"{condition!r} is not a condition. Give blind or assisted.")
     if name is not None and not name.strip():
         raise InputError("The name is empty. Give one, or leave --name out.")
-    job = _LabelImport(store, name, cast(Condition | None, condition), progress)
+    job = _LabelImport(store, name, condition, progress)
     with open_files(sources) as files, store.lock("importing labels"):
         for file in files:
             job.read(file)
