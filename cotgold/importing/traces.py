@@ -141,8 +141,8 @@ class _TraceImport:
         self._without_reasoning += reader.without_reasoning
         if not self._store:
             part.stored = part.unchanged = 0
-        part.format = ", ".join(filter(None, dict.fromkeys([source.format, reader.layout])))
-        part.format = part.format.replace("Inspect log, Inspect", "Inspect log")
+        names_layout = source.format.startswith(reader.layout)  # As "Inspect log" does.
+        part.format = source.format if names_layout else f"{source.format}, {reader.layout}"
         part.columns = {n: reader.columns[n] for n in (*USUAL_NAMES, "grades") if n in reader.columns}
         self._report.sources.append(part)
         return None
