@@ -4,9 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,6 +21,7 @@ from cotgold.cli.common import (
     print_json,
     say,
 )
+from cotgold.cli.progress import progress
 from schemas.errors import InputError
 from schemas.wording import counted
 
@@ -101,11 +100,18 @@ def import_command(
     It is safe to import a file again with the same options: no trace is stored twice. To read the question,
     its id, the reasoning or the reply from another column, use a new workspace.
     """
+    from cotgold.previewing import preview_sources
+    from cotgold.readers.drafts import Options
+
     show = _printer("trace", as_json)
-    # A preview neither creates nor upgrades the user's workspace.
-    folder = TemporaryDirectory() if preview else nullcontext(workspace)
-    with reporting_unusable(show), folder as name, opened(Path(name) if name else None) as space:
-        report = space.import_traces(*sources, **options(context, columns=parse_columns(columns)))
+    given = options(context, "preview", "encoding", columns=parse_columns(columns))
+    with reporting_unusable(show):
+        if preview:
+            with closing(progress):
+                report = preview_sources(workspace, sources, Options(**given), encoding, progress)
+        else:
+            with opened(workspace) as space:
+                report = space.import_traces(*sources, encoding=encoding, **given)
     show(report)
     if report.skipped:
         raise typer.Exit(EXIT_FAILED)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from benchmark.open_set.index import names_open_set, open_set
 from cotgold.importing.traces import import_traces
+from cotgold.previewing import preview_sources
 from cotgold.readers.drafts import Options
 from cotgold.readers.report import ImportReport, SourceReport, UnusableSource
 from cotgold.store import Store
-from schemas.errors import InputError
 from schemas.files.rows import Problem
 from schemas.protocols import Progress
 
@@ -22,15 +22,12 @@ def import_sources(
     preview: bool,
 ) -> ImportReport:
     """Open traces are stored as indexed, so `options` and `encoding` apply to the other sources only."""
+    if preview:
+        return preview_sources(store.folder, sources, options, encoding, progress)
     names = [source for source in sources if names_open_set(source)]
     others = [source for source in sources if source not in names]
     if not names:
-        return import_traces(store, sources, options, encoding, progress, preview)
-    if preview:
-        raise InputError(
-            f"--preview is only for your own files, and {names[0]} is part of the open set. Leave out "
-            "--preview."
-        )
+        return import_traces(store, sources, options, encoding, progress)
     report = _import_open_traces(store, names, progress)
     if others:
         try:

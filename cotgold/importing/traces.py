@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,17 +47,20 @@ def import_traces(
     options: Options = _NO_OPTIONS,
     encoding: str | None = None,
     progress: Progress = no_progress,
-    preview: bool = False,
 ) -> ImportReport:
     """A bad record is listed in the report. A source with no good one raises, after the others are stored."""
     options = checked_options(options, encoding)
-    with (
-        open_sources(sources, store.folder, progress, encoding) as files,
-        nullcontext() if preview else store.lock("importing traces"),
-    ):
-        report = _TraceImport(None if preview else store, files, options, progress).run()
-    report.raise_if_unusable()
-    return report
+    with open_sources(sources, store.folder, progress, encoding) as files, store.lock("importing traces"):
+        return _TraceImport(store, files, options, progress).run()
+
+
+def preview_traces(
+    workspace: Path, sources: Sequence[str | Path], options: Options, encoding: str | None, progress: Progress
+) -> ImportReport:
+    """What `import_traces` would report, if the workspace in this folder were empty."""
+    options = checked_options(options, encoding)
+    with open_sources(sources, workspace, progress, encoding) as files:
+        return _TraceImport(None, files, options, progress).run()
 
 
 def checked_options(options: Options, encoding: str | None) -> Options:
@@ -111,6 +113,7 @@ class _TraceImport:
         self._warn_of_overlaps()
         if self._done:
             self._progress("Importing", self._done, self._done)
+        self._report.raise_if_unusable()
         return self._report
 
     def _stored(self, ids: Iterable[str]) -> Iterable[Trace]:

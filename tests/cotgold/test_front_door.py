@@ -107,3 +107,10 @@ def test_help_shows_no_python_types(cli, command):
     result = cli(*command.split(), "--help")
     assert result.code == 0 and "--workspace" in result.out
     assert re.findall(r"<(?:bool|str|int|float|list|path).*", result.out) == []
+
+
+def test_a_preview_of_a_folder_leaves_out_the_workspace_in_it(cli, store, tmp_path):
+    (store.folder / "models.csv").write_text("model,r\na,0.5\n")
+    (tmp_path / "traces.jsonl").write_bytes((EXAMPLES / "traces.jsonl").read_bytes())
+    result = cli("import", tmp_path, "--preview")
+    assert result.code == 0 and "28 traces can be read, and 0 would be skipped" in result.out

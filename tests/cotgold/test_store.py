@@ -217,3 +217,12 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
     with pytest.raises(ServiceError, match=r"cotgold\.db"):
         Store(tmp_path)
     assert (tmp_path / "cotgold.db").read_text() == "my notes " * 100
+
+
+def test_a_preview_leaves_the_users_database_alone(cli, new_database, monkeypatch):
+    import psycopg
+
+    monkeypatch.setenv("COTGOLD_DATABASE_URL", url := new_database())
+    assert "28 traces can be read" in cli("import", EXAMPLES / "traces.jsonl", "--preview").out
+    with psycopg.connect(url) as connection:
+        assert connection.execute("SELECT to_regclass('cotgold_format')").fetchone() == (None,)
