@@ -69,7 +69,7 @@ class _Entry(NamedTuple):
     """A rater to be scored, and its judge where that can be run."""
 
     name: str
-    spec: str
+    spec: str | Judge
     info: JudgeInfo | None
     judge: Judge | None
 
@@ -82,7 +82,7 @@ class _Entry(NamedTuple):
 
 def validate(
     corpus: WritableCorpus,
-    judge: str,
+    judge: str | Judge,
     runner: JudgeRunner,
     gate: GateSettings,
     *,
@@ -103,7 +103,7 @@ def validate(
     """
     if split not in ("dev", "test", "all"):
         raise InputError(f"There is no split {split!r}. Use dev, test or all.")
-    entry = _find(corpus, judge)
+    entry = _find(corpus, judge) if isinstance(judge, str) else _load(corpus, judge)
     if repeats:
         entry = _up_to_date(corpus, entry)
         if entry.judge is None:
@@ -146,14 +146,14 @@ def _find(corpus: WritableCorpus, spec: str) -> _Entry:
     return _load(corpus, spec)
 
 
-def _load(corpus: WritableCorpus, spec: str) -> _Entry:
+def _load(corpus: WritableCorpus, spec: str | Judge) -> _Entry:
     """The judge that `spec` describes, under a name that no judge with other settings has."""
     raters = {rater.name: rater for rater in corpus.raters()}
     try:
         judge = load_judge(spec, corpus)
     except InputError as error:
         others = f" The workspace's raters are: {', '.join(raters)}." if raters else ""
-        raise InputError(f"{error}{'' if is_llm(spec) else others}") from None
+        raise InputError(f"{error}{others if isinstance(spec, str) and not is_llm(spec) else ''}") from None
     name, fingerprint = judge.name, judge.info.fingerprint
     same = [rater.name for rater in raters.values() if rater.judge and rater.judge.fingerprint == fingerprint]
     if name not in same:
@@ -396,10 +396,13 @@ def _repeat(
 
 def _afresh(corpus: WritableCorpus, entry: _Entry) -> Judge:
     """The judge, with no reply in its cache."""
-    if is_llm(entry.spec):
-        return load_judge(entry.spec, corpus, repeat=1 + secrets.randbits(48)).judge
+    from judger.llm.judge import LlmJudge
+
+    repeat = 1 + secrets.randbits(48)
+    if isinstance(entry.spec, str) and is_llm(entry.spec):
+        return load_judge(entry.spec, corpus, repeat=repeat).judge
     assert entry.judge is not None
-    return entry.judge
+    return replace(entry.judge, repeat=repeat) if isinstance(entry.judge, LlmJudge) else entry.judge
 
 
 def _run_afresh(corpus: WritableCorpus, runner: JudgeRunner, entry: _Entry, traces: Sequence[Trace]) -> Run:

@@ -310,7 +310,7 @@ class Workspace(CollectMethod, CompareMethod):
 
     def validate(
         self,
-        judge: str,
+        judge: str | Judge,
         *,
         baseline: str | None = None,
         gold: str | Path = GOLD,

@@ -10,7 +10,9 @@ from typer.main import get_command
 import cotgold
 from cotgold.advice import for_python, keyword_of
 from cotgold.cli import app
+from scripts.llm_stand_in import StandIn, read_pairs
 from tests.agreement.raters import audit, judging, rate
+from tests.cotgold.judges import ObedientJudge
 from tests.support import EXAMPLES, ROOT
 
 
@@ -49,6 +51,39 @@ def test_a_clash_or_an_unknown_id_raises_and_the_rest_is_kept():
         assert list(workspace.traces()) == [first, other]
         with pytest.raises(cotgold.CotgoldError, match="no trace 'c'"):
             workspace.judge(ids=["a", "c"])
+
+
+@pytest.fixture
+def labelled_workspace():
+    with cotgold.Workspace() as workspace:
+        workspace.import_traces(EXAMPLES / "traces.jsonl")
+        workspace.import_labels(EXAMPLES / "annotations.jsonl")
+        yield workspace
+
+
+def test_a_judge_object_is_validated_as_its_stored_work_is(labelled_workspace):
+    workspace, options = labelled_workspace, {"gold": "example-labels", "thresholds": {"label_kappa": 0.5}}
+    cost = workspace.validate(ObedientJudge(), dry_run=True, **options)
+    assert workspace.raters() == ["example-labels"]
+    result = workspace.validate(ObedientJudge(), **options)
+    assert result.judge.name == "obedient"
+    assert len(list(workspace.annotations("obedient"))) == result.traces == cost.runs[0].traces < 28
+    assert result.figures == workspace.validate("obedient", **options).figures
+
+    changed = ObedientJudge()
+    changed.info = changed.info.replace(settings={"version": 2})
+    assert workspace.validate(changed, **options).judge.name == f"obedient-{changed.info.fingerprint[:6]}"
+
+
+def test_repeats_of_a_loaded_llm_judge_use_no_cached_reply(labelled_workspace, monkeypatch):
+    options = {"gold": "example-labels", "thresholds": {"label_kappa": 0.5}, "limit": 3}
+    with StandIn(read_pairs([EXAMPLES / "traces.jsonl"], EXAMPLES / "annotations.jsonl")) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        judge = cotgold.load_judge("openai:stand-in")
+        labelled_workspace.validate(judge, **options)
+        calls = len(server.requests)
+        labelled_workspace.validate(judge, repeats=2, **options)
+        assert len(server.requests) == 3 * calls > 0
 
 
 def commands(group=None, name=""):
