@@ -319,6 +319,9 @@ def test_a_phone_in_dark_mode_can_read_it(tab, report):
         expect(tab.locator(part).last).to_be_visible()
         assert min(one.bounding_box()["width"] for one in tab.locator(part).all()) > least
         assert tab.locator("main").evaluate("main => main.scrollWidth") <= 390
+    # A formula's width depends on the installed fonts. This size is too wide with any of them.
+    tab.add_style_tag(content="math { font-size: 40px; }")
+    assert tab.locator("main").evaluate("main => main.scrollWidth") <= 390
 
 
 def test_charts_are_dark_on_a_dark_screen_and_white_in_print_and_in_files(tab, report):
