@@ -23,8 +23,10 @@ GATED = ("mean_kappa", "label_kappa", "path_kappa", "boundary_f1", "link_f1", "a
 """The figures that a check may use. For each, higher is better, and a judge's failure lowers it."""
 COMPARED = (*GATED, "has_sep_agreement", "r_bias", "r_mean_error")
 
-FAMILIES_TO_SHOW_NO_CHANGE = 10
+FAMILIES_WITHOUT_SPREAD = 10
+"""If every question gave the same value, there is no interval. A check then needs this many to pass."""
 
+_UNRELIABLE = "There are too few questions to rely on that."
 _MOST_TRACES = 100_000
 # An interval that only just passes on average passes in half of the samples. To pass in 80% of them,
 # it needs ((1.96 + 0.84) / 1.96) squared times as many traces.
@@ -109,13 +111,13 @@ def against_baseline(change: Estimate, scope: Scope, terms: GateSettings) -> Gat
     moved = f"{title} changed by {quoted(change, signed=True)}"
     if low == high == 0:
         same = f"{title} is the same as the baseline's on every question."
-        if scope.families < FAMILIES_TO_SHOW_NO_CHANGE:
-            return check(
-                "undecided", f"{same} There are too few questions to rely on that.", _to_reach_minimum(scope)
-            )
+        if scope.families < FAMILIES_WITHOUT_SPREAD:
+            return check("undecided", f"{same} {_UNRELIABLE}", _to_reach_minimum(scope))
         unseen = 1 - 0.05 ** (1 / scope.families)
         missed = f"This sample can miss a difference that affects less than {unseen:.0%} of all questions."
         return check("pass", f"{same} {missed}")
+    if low > -margin and _too_few_without_spread(change, scope):
+        return check("undecided", f"{moved}. {_UNRELIABLE}", _to_reach_minimum(scope))
     if low > 0:
         return check("pass", f"Better than the baseline. {moved}.").replace(better=True)
     if low > -margin:
@@ -160,6 +162,8 @@ def _threshold(name: str, row: Difference, least: float) -> GateCheck:
     if (ends := _ends(own)) is None:
         return check("undecided", *_without_interval(title, own, row.scope))
     value, low, _ = ends
+    if _too_few_without_spread(own, row.scope):
+        return check("undecided", f"{stated}. {_UNRELIABLE}", _to_reach_minimum(row.scope))
     if low >= least:
         return check("pass", f"{stated}, which meets the threshold of {least:g}.")
     more = _more_traces(row.scope, (value - low, value - least))
@@ -184,6 +188,10 @@ def _ends(estimate: Estimate) -> tuple[float, float, float] | None:
     return None if value is None or low is None or high is None else (value, low, high)
 
 
+def _too_few_without_spread(estimate: Estimate, scope: Scope) -> bool:
+    return estimate.reason == NO_SPREAD and scope.families < FAMILIES_WITHOUT_SPREAD
+
+
 def _without_interval(title: str, estimate: Estimate, scope: Scope) -> tuple[str, int | None]:
     if not scope.traces:
         return f"{title} cannot be measured: no gold trace has the annotations that it needs.", None
@@ -192,7 +200,7 @@ def _without_interval(title: str, estimate: Estimate, scope: Scope) -> tuple[str
 
 
 def _to_reach_minimum(scope: Scope) -> int:
-    lacking = max(FAMILIES_TO_SHOW_NO_CHANGE - scope.families, 1)
+    lacking = max(FAMILIES_WITHOUT_SPREAD - scope.families, 1)
     return math.ceil(lacking * scope.traces / scope.families)
 
 

@@ -45,6 +45,8 @@ def gold(store):
         (0.5, None, None, TOO_FEW, 4, "undecided", False, 6),
         (0.0, None, None, NO_SPREAD, 9, "undecided", False, 1),
         (0.0, None, None, NO_SPREAD, 50, "pass", False, None),
+        (0.2, None, None, NO_SPREAD, 6, "undecided", False, 4),
+        (0.2, None, None, NO_SPREAD, 10, "pass", True, None),
         (-1.0, None, None, NO_SPREAD, 6, "fail", False, None),
         (None, None, None, "one category", 50, "undecided", False, None),
     ],
@@ -76,6 +78,13 @@ def test_thresholds_need_no_baseline(store, gold, cli, least, code):
     own = validate(store, "old", thresholds={"label_kappa": 0}).figures["label_kappa"].judge
     result = cli("validate", "old", "--min", f"label_kappa={least or own.value - 0.001}", "--json")
     assert (result.code, result.json["baseline"]) == (code, None)
+
+
+@pytest.mark.parametrize(("traces", "outcome"), [(5, "undecided"), (9, "undecided"), (10, "pass")])
+def test_a_perfect_score_on_a_few_questions_does_not_pass_a_threshold(store, gold, traces, outcome):
+    rate(store, "new", BOTH)
+    result = validate(store, "new", thresholds={"label_kappa": 0.99}, limit=traces)
+    assert (result.figures["label_kappa"].judge.value, result.outcome) == (1, outcome)
 
 
 @pytest.mark.parametrize("resamples", [0, 1, 2])
