@@ -19,7 +19,7 @@ from schemas.provenance import (
     Tier,
     Usage,
 )
-from schemas.trace import USER_GRADE, USER_VERDICT, Trace
+from schemas.trace import OWN_METADATA, USER_GRADE, Trace
 
 REMOVED = "[removed]"
 _SENT_WITH_REQUESTS = ("extra_body", "extra_headers", "headers")
@@ -31,7 +31,7 @@ _FLAGS = (BAD_TRACE, BAD_REFERENCE, EDITED_BY_OTHER)
 # Shorter Latin names, such as A and B, are also options and variables.
 _SHORTEST_NAME = 3
 # A release's figures and card depend on these texts, which name nobody, even if a person is User or Max.
-_OWN_TEXTS = (USER_VERDICT, USER_GRADE, "max_tokens")
+_OWN_TEXTS = OWN_METADATA | {USER_GRADE}
 
 FindSource = Callable[[Source, str], Annotation | None]
 """Given a source of gold and its trace's id, the annotation that it refers to."""

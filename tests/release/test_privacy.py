@@ -127,6 +127,12 @@ def test_a_name_that_is_also_a_word_leaves_the_users_grade_and_the_sampling_alon
     assert json.loads(row["metadata"]) == metadata | {"[removed]_notes": "ask [removed]"}
 
 
+def test_a_name_that_is_also_a_word_leaves_the_keys_that_cotgold_reads_alone():
+    metadata = {"reasoning_is_reply": True, "system": "Be brief.", "tool_calls": [{}], "part": "eval"}
+    names = Names(["no.reply@example.org", "System Tool", "Part"])
+    assert names.scrub(metadata | {"tool_owner": "x"}) == metadata | {"[removed]_owner": "x"}
+
+
 def test_a_key_in_a_logged_request_is_not_released(store):
     request = {
         "extra_body": {"api_key": "sk-private", "top_k": 20},
