@@ -1,5 +1,6 @@
 """Builds the workspace's dataset: a draft, which may be replaced, or a version, which never is."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -115,8 +116,8 @@ def build_release(
 
 def _ask_for_credit(corpus: WritableCorpus, publisher: Publisher) -> None:
     """New pseudonyms hide where shared labels came from, so they would look like the publisher's own."""
-    said = publisher.model_dump_json(include={"authors", "about"}).casefold()
-    if labs := [lab for lab in other_labs(corpus) if lab not in said]:
+    said = " ".join([*publisher.authors, publisher.about]).casefold()
+    if labs := [lab for lab in other_labs(corpus) if not re.search(rf"(?<!\w){lab}(?!\w)", said, re.ASCII)]:
         log.warning(
             "This workspace contains labels that %s shared, and the card does not say so. Before you "
             "publish, build a version that credits them in --about.",

@@ -227,7 +227,7 @@ def test_shared_labels_give_anyone_the_same_gold(cli, store, traces, audited, tm
 
     release = ("release", "--skip-problems", *other)
     (about := tmp_path / "about.md").write_text("The labels are by North.")
-    assert "labels that north shared" in cli(*release, "1").err
+    assert "labels that north shared" in cli(*release, "1", "--author", "Northern Lab").err
     credited = cli(*release, "2", "--about", about)
     assert credited.code == 0 and "north shared" not in credited.err
 
