@@ -17,7 +17,8 @@ _ENGLISH |= {word: 20 + 10 * i for i, word in enumerate(_TENS.split())}
 _DIGITS = {sign: i for i, sign in enumerate("零一二三四五六七八九")} | {"〇": 0, "两": 2}
 _PLACES = {"十": 10, "百": 100, "千": 1000}
 
-_WORD = rf"(?:{'|'.join(_ENGLISH)}|hundred|thousand|million)\b"
+# Without the ASCII flag, ignoring case would also match letters such as the Turkish dotless i.
+_WORD = rf"(?a:{'|'.join(_ENGLISH)}|hundred|thousand|million)\b"
 _NUMERAL = "[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百万萬亿億千]{0,24}"
 # These match only where a result is expected, because "one" and 一 are usually not numbers.
 _IN_ENGLISH = re.compile(
@@ -130,10 +131,15 @@ def _english(found: re.Match[str]) -> str:
     total = group = 0
     for word in words:
         if word in SCALES:
-            total, group = total + group * SCALES[word], 0
+            total, group = _scaled(total, group, SCALES[word]), 0
         else:
             group = group * 100 if word == "hundred" else group + _ENGLISH.get(word, 0)
     return f"{'-' if found[1] else ''}{total + group}"
+
+
+def _scaled(total: int, amount: int, scale: int) -> int:
+    """A scale multiplies all before it that is smaller, as in "one thousand million"."""
+    return (total + amount) * scale if total < scale else total + amount * scale
 
 
 def _chinese(found: re.Match[str]) -> str:
@@ -154,8 +160,7 @@ def _whole(numeral: str) -> int:
         elif sign in _PLACES:
             group, digits = group + (digits or 1) * _PLACES[sign], 0
         else:
-            scale, amount = SCALES[sign], group + digits
-            total = (total + amount) * scale if total < scale else total + amount * scale
+            total = _scaled(total, group + digits, SCALES[sign])
             group = digits = 0
     place = (_PLACES | SCALES).get(numeral[-2:-1])
     if place and numeral[-1] in _DIGITS:  # 三万五 is 35,000.

@@ -109,6 +109,9 @@ def compare_quantities(stated: Quantity, reference: Quantity, question: Question
 def _compare_multiples(stated: Quantity, reference: Quantity, question: Question) -> Verdict:
     """50 cents are 0.50, and they are 50 only where cents are what is asked for."""
     unit = stated.unit.removesuffix("s")
+    for one, other in ((stated, reference), (reference, stated)):
+        if one.unit.removesuffix("s") == "cent" and units.is_known(other.unit):
+            return "undecided"  # Cents are a hundredth of money, and no known unit measures money.
     one, other = (
         q._replace(value=q.value * _MULTIPLES.get(q.unit.removesuffix("s"), 1)) for q in (stated, reference)
     )

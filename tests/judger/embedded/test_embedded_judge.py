@@ -184,6 +184,12 @@ def test_links_reach_back_across_a_long_trace():
     )
 
 
+@pytest.mark.parametrize("word", ["s\u0131x", "F\u0130VE", "\u017feven", "twenty-s\u0131x"])
+def test_a_number_word_with_a_look_alike_letter_is_no_crash(word):
+    trace = Trace(question=QUESTION, reasoning=f"Let me count.\nThe answer is {word}.", reference="6")
+    assert EmbeddedJudge().annotate(trace).final_verdict != "correct"
+
+
 def test_a_pickle_is_small_and_judges_alike():
     judge, trace = EmbeddedJudge(), Trace(question=QUESTION, reasoning=" ".join(STEPS))
     first = judge.annotate(trace)
