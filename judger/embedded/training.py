@@ -208,9 +208,16 @@ def _weighted(case: Case, spans: Cutting, heads: dict[str, int], usual: int, sca
     weights = scale * np.sqrt((spans.ends - spans.starts) / usual).clip(max=4)[:, None]
     parts["label"] *= weights
     if "path" in parts:
-        shortness = np.clip((_USUAL_NODES / len(case.targets.annotation.nodes)) ** 0.5, 1, 2.5)
+        shortness = np.clip((_USUAL_NODES / _node_count(case.targets)) ** 0.5, 1, 2.5)
         parts["path"] *= weights * (_DERIVED_PATH if case.derived else shortness)
     return wanted
+
+
+def _node_count(targets: Targets) -> float:
+    """A light task marks only a few spans, however long its trace is, so there the count is estimated."""
+    if "boundaries" in targets.annotation.layers:
+        return len(targets.annotation.nodes)
+    return len(targets.reading.trace.reasoning) / _USUAL_NODE
 
 
 def learn_sentences(trainer: Trainer) -> None:

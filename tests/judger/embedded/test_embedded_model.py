@@ -11,7 +11,7 @@ from judger.embedded.mentions import Mentions
 from judger.embedded.model import FORMAT, SHIPPED, from_bytes, question_key
 from judger.embedded.predict import node_probabilities, view_of
 from judger.embedded.reading import Cutting, ParsedTrace
-from judger.embedded.targets import Targets
+from judger.embedded.targets import SENTENCE_HEADS, Targets, split_heads
 from schemas.errors import InputError
 from schemas.trace import Trace
 from schemas.validity import find_faults
@@ -96,6 +96,17 @@ def test_training_from_nothing_is_deterministic_and_gives_a_working_judge(pairs,
     annotation = EmbeddedJudge(weights=content).annotate(trace)
     assert find_faults(annotation, trace.reasoning) == []
     assert annotation.judging.seen_in_training
+
+
+def test_a_long_trace_does_not_weigh_as_a_short_one_when_it_is_a_light_task():
+    trace, annotation = labelled("I" * 1000, path=[0, 1])
+    light = annotation.replace(nodes=annotation.nodes[:2], layers=("path",))
+    reading = ParsedTrace(trace)
+    cases = (training.Case(Targets(reading, each), question=0, fold=0) for each in (annotation, light))
+    whole, marked = (training._weighted(c, reading.singly(), SENTENCE_HEADS, 55, 1) for c in cases)
+    assert split_heads(marked, SENTENCE_HEADS)["path"] == pytest.approx(
+        split_heads(whole, SENTENCE_HEADS)["path"]
+    )
 
 
 def test_text_between_the_few_spans_of_a_light_task_is_off_the_path():
