@@ -68,7 +68,7 @@ def _view(trace: Trace, annotation: Annotation | None, path_only: bool) -> Rende
         _nodes(trace, annotation, path_only) if annotation else _field("Reasoning", trace.reasoning),
         Text(),
         _field("Reply", trace.response or "(none)"),
-        _field("Reference", trace.reference or ("(tests)" if trace.tests else "(none)")),
+        _field("Reference", trace.reference or ("(tests)" if trace.has_tests else "(none)")),
     ]
     if annotation:
         reason = annotation.judging and annotation.judging.verdict_reason

@@ -117,7 +117,7 @@ def _signs(task: Task, prelabel: Annotation) -> str:
 
 def _side(task: Task, trace: Trace, prelabel: Annotation) -> str:
     text = trace.reasoning
-    remedy = " The tests below decide whether an answer is correct." if trace.tests else ""
+    remedy = " The tests below decide whether an answer is correct." if trace.has_tests else ""
     cut_off = " The trace was cut off at a token limit." if trace.cut_off else ""
     panes = [
         _notes("Why it was returned", task.faults, text, prelabel),
@@ -130,7 +130,7 @@ def _side(task: Task, trace: Trace, prelabel: Annotation) -> str:
             f'<div class="passage"><code>{escape(trace.tests)}</code></div>',
             opened=not trace.reference,
         )
-        if trace.tests
+        if trace.has_tests
         else "",
         _passage("Reply", trace.response, f"This trace has no reply.{cut_off}"),
     ]

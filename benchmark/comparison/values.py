@@ -39,7 +39,7 @@ def verdict_values(trace: Trace, verdict: Verdict) -> Values:
     if decided:
         values["accuracy"] = verdict == "correct"
     # Without a reference nothing that the model wrote could be checked, so no loss can hide there.
-    if decided or trace.reference or trace.tests:
+    if decided or trace.reference or trace.has_tests:
         least, most = verdict == "correct", verdict != "incorrect"
         finished = not trace.cut_off or trace.user_verdict is not None
         values |= zip(_BOUNDS, (least, most, least and finished, most and finished), strict=True)

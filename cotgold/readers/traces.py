@@ -132,7 +132,7 @@ class TraceReader:
         former = self._settle_id(draft, notes)
         example_ids = _example_ids(draft, former)
         trace = checked_trace(draft)
-        self._checkable |= bool(trace.reference or trace.tests or trace.user_verdict)
+        self._checkable |= bool(trace.reference or trace.has_tests or trace.user_verdict)
         if not self.columns:
             own = UNCLEAR_NAMES if self._survey.choice(self.source).columns else ()
             rest = {name: value for name, value in draft.metadata.items() if name_key(name) not in own}

@@ -37,7 +37,7 @@ class ProgrammingTask(Enum):
 
 def programming_task(trace: Trace) -> ProgrammingTask | None:
     question = trace.question[:_QUESTION_CHARS]
-    if trace.tests:
+    if trace.has_tests:
         return ProgrammingTask.WRITE_CODE
     if trace.domain != "programming" and (trace.domain or not _DEFINITION.search(question)):
         return None

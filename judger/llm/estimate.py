@@ -41,7 +41,7 @@ def estimate(judge: LlmJudge, trace: Trace) -> Usage:
         return Usage()
     stages = _STAGES[judge.settings.sep_mode]
     first = stages.index(pending[0].stage) if pending[0].stage in stages else len(stages) - 1
-    gradable = bool(trace.reference and not trace.tests)
+    gradable = bool(trace.reference and not trace.has_tests)
     ahead = [stage for stage in stages[first:] if stage != "verify" or gradable]
 
     fence, window = Fence(trace), judge.settings.window_tokens

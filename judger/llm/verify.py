@@ -36,7 +36,7 @@ def verify(asker: Asker, nodes: Sequence[Node]) -> tuple[list[Node], Check]:
     final = final_verdict(trace, verified)
     # Where a node does not mark its answer, the rules may read the wrong value. If that contradicts the
     # final verdict, a grader that sees the context decides. Tests need no second opinion.
-    doubt = not trace.tests and asker.prompts["verify"].shows("reasoning")
+    doubt = not trace.has_tests and asker.prompts["verify"].shows("reasoning")
     texts = {i: trace.reasoning[nodes[i].start : nodes[i].end] for i in checks}
     passages = {
         i: text

@@ -76,6 +76,7 @@ def test_a_reply_s_own_answer(reply, answer):
         ({"question": "function f(x) is odd. What is f(0)?", "domain": "math"}, None),
         ({"question": "function f(x) is odd. What is f(0)?"}, None),
         ({"question": "What is 2 + 2?"}, None),
+        ({"question": "What is 2 + 2?", "tests": " "}, None),
     ],
 )
 def test_the_kind_of_programming_task(fields, task):
