@@ -17,7 +17,7 @@ class RaterReader:
 
     def __init__(self, corpus: Corpus, name: str, kind: RaterKind) -> None:
         self.name, self.kind, self._corpus = name, kind, corpus
-        gold, self._unresolved = corpus.gold() if name == GOLD else GoldSet([], [])
+        gold, self.unresolved = corpus.gold() if name == GOLD else GoldSet([], [])
         self._gold = {annotation.trace_id: annotation for annotation in gold}
         # `annotated_ids` would list a damaged record too, which `read` leaves out.
         self.ids = set(self._gold) if name == GOLD else {a.trace_id for a in corpus.annotations(name)}
@@ -31,7 +31,7 @@ class RaterReader:
         """Why this rater has no annotation of some of these traces."""
         lacking = ids - self.ids
         if self.name == GOLD:
-            unresolved = len(lacking.intersection(self._unresolved))
+            unresolved = len(lacking.intersection(self.unresolved))
             return +Counter({UNRESOLVED: unresolved, "without gold": len(lacking) - unresolved})
         failed = lacking & {failure.trace_id for failure in self._corpus.failures(self.name)}
         invalid = lacking.intersection(self._corpus.annotated_ids(self.name, valid=False)) - failed

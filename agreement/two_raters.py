@@ -62,7 +62,9 @@ class PairScorer:
         machines = [rater for rater in raters if rater.kind != "human"]
         if len(machines) != 1:
             return result
-        core = self._ceiling.contrast(machines[0], {tally.trace_id for tally in tallies})
+        # A disputed trace has no gold. Without it, only the traces on which people agree would be left.
+        ids = {*(tally.trace_id for tally in tallies), *first.unresolved, *second.unresolved}
+        core = self._ceiling.contrast(machines[0], ids)
         return self._without_replaced_seeds(result.replace(core=core), machines[0].name, tallies)
 
     def _without_replaced_seeds(self, result: Agreement, name: str, tallies: Sequence[Tally]) -> Agreement:

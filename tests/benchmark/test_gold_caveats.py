@@ -2,6 +2,7 @@
 
 import pytest
 
+from agreement import agree
 from benchmark import caveats, compare_models, judge_leaderboard, model_leaderboard
 from benchmark.formats import render
 from schemas.provenance import Audit
@@ -74,3 +75,13 @@ def test_the_agreement_page_says_how_its_matrix_is_weighted(store, cli, tmp_path
     cli("agree", "person", "judge", "--html", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert ("The shares use the audit" in page) == bool(probability)
+
+
+def test_the_human_ceiling_keeps_the_disputed_traces(store):
+    rate(store, "judge", range(20), 0.7)
+    rate(store, "ann", range(20), **audit())
+    rate(store, "bob", range(10), labels=wrong, **audit())
+    rate(store, "bob", range(10, 20), **audit())
+    assert len(store.gold().unresolved) == 10
+    core = agree(store, "ann", "judge").core
+    assert core and agree(store, "gold", "judge").core == agree(store, "judge", "gold").core == core
