@@ -127,7 +127,7 @@ def _side(task: Task, trace: Trace, prelabel: Annotation) -> str:
         _passage("Reference", trace.reference and with_formula(trace.reference), _NO_REFERENCE + remedy),
         _pane(
             "Tests",
-            f'<div class="passage"><code>{escape(trace.tests)}</code></div>',
+            f'<div class="passage"><code>{escape(trace.tests or "")}</code></div>',
             opened=not trace.reference,
         )
         if trace.has_tests
