@@ -195,7 +195,7 @@ def test_the_card_counts_gold_that_is_the_judges_labels_unchanged(store):
     kept = [p.replace(nodes=by_judge(p.trace_id).nodes) for p in people]
     add(judged(store), [kept[0], people[1]])
     card = card_of(build_release(store, "1").folder)
-    assert "For 1 trace, the gold is a judge's labels" in card and "cannot say whether" not in card
+    assert "For 1 trace, the gold is identical to the judge's" in card and "cannot say whether" not in card
 
     add(store, [kept[2].replace(audit=kept[2].audit.replace(seed_fingerprint="0" * 16))])
     card = card_of(build_release(store, "2").folder)
