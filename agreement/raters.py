@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
+from agreement.evidence import dispute_notes
 from agreement.selection import UNRESOLVED
 from schemas.annotation import GOLD, Annotation
 from schemas.corpus import PAGE, Corpus, GoldSet, pages
@@ -49,10 +50,11 @@ def open_raters(corpus: Corpus, names: Sequence[str]) -> list[RaterReader]:
     raters = [RaterReader(corpus, name, kinds.get(name) or corpus.rater(name).kind) for name in names]
     if not shared_ids(raters):
         counts = ", ".join(f"{rater.name} has {len(rater.ids):,}" for rater in raters)
-        raise InputError(
+        said = (
             f"No trace has a valid annotation from two of these raters ({counts}). Judge or label the same "
             "traces first. `cotgold status` shows how many each rater has."
         )
+        raise InputError("\n".join([said, *dispute_notes(max(len(rater.unresolved) for rater in raters))]))
     return raters
 
 

@@ -1,11 +1,11 @@
 """Remembers a workspace's question families and their splits, and lets the user overrule the families."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import zip_longest
 
 from agreement.families import FAMILY_RULE_VERSION, assign_splits, find_families, members, spanning_families
-from schemas.corpus import WritableCorpus
+from schemas.corpus import Corpus, WritableCorpus
 from schemas.errors import InputError
 from schemas.record import Record, digest
 from schemas.taxonomy import Split
@@ -141,3 +141,11 @@ def _excerpts(questions: Sequence[str]) -> list[str]:
     start = max(0, alike - _EXCERPT_CHARACTERS // 2)
     end = start + _EXCERPT_CHARACTERS
     return ["..." * (start > 0) + text[start:end] + "..." * (len(text) > end) for text in texts]
+
+
+def count_in_split(corpus: Corpus, ids: Collection[str], split: str) -> int:
+    """How many of these traces are in `dev`, `test` or `all`."""
+    if split == "all" or not ids:
+        return len(ids)
+    splits = corpus.splits()
+    return sum(splits[trace.question_id] == split for trace in corpus.traces(ids))

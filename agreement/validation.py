@@ -14,7 +14,7 @@ from agreement.gate import GateSettings
 from agreement.intervals import DEFAULT_RESAMPLING, Resampling
 from agreement.records import Repeatability, Validation
 from agreement.selection import NOT_BLIND, UNRESOLVED, in_split
-from agreement.splits import remember_families, remember_splits
+from agreement.splits import count_in_split, remember_families, remember_splits
 from agreement.validation_cost import ValidationCost, plan_run, total_usage
 from judger.complete import NamedJudge
 from judger.embedded.versions import supersedes
@@ -222,7 +222,7 @@ def _cost(
         traces=len(traces),
         runs=tuple(runs),
         usage=total_usage(runs),
-        notes=sample.notes,
+        notes=(*dispute_notes(sample.left_out[UNRESOLVED]), *sample.notes),
     )
 
 
@@ -235,7 +235,7 @@ def _read_gold(
     dry_run: bool,
 ) -> GoldSample:
     if isinstance(gold, str):
-        pairs, absent = _from_workspace(corpus, gold)
+        pairs, absent = _from_workspace(corpus, gold, split)
         families = corpus.families()
         kept, left_out = in_split(pairs, split, families, corpus.splits())
         return GoldSample(gold, split, kept, families, absent + left_out)
@@ -250,10 +250,10 @@ def _read_gold(
     return GoldSample(gold.source, split, kept, families, left_out, (*gold.notes, *notes))
 
 
-def _from_workspace(corpus: WritableCorpus, name: str) -> tuple[list[Pair], Counter[str]]:
+def _from_workspace(corpus: WritableCorpus, name: str, split: str) -> tuple[list[Pair], Counter[str]]:
     if name == GOLD:
         annotations, unresolved = corpus.gold()
-        left_out = Counter({UNRESOLVED: len(unresolved)})
+        left_out = Counter({UNRESOLVED: count_in_split(corpus, unresolved, split if annotations else "all")})
     else:
         annotations = list(corpus.annotations(corpus.rater(name).name))
         left_out = Counter(

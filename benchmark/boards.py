@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from agreement.evidence import dispute_notes
 from agreement.selection import against_gold, in_split
+from agreement.splits import count_in_split
 from benchmark.correction import MIN_GOLD_FAMILIES, without_uncut_paths
 from benchmark.error_measurement import measure_error
-from benchmark.gaps import gap_warnings
+from benchmark.gaps import dispute_warnings, gap_warnings
 from benchmark.judges import JudgeWork, check_of, rank_judges
 from benchmark.known_error import better_evidence, borrowed_error, shipped_error
 from benchmark.models import rank_observations
@@ -75,16 +76,16 @@ def judge_leaderboard(
         left_out=left_out,
         splits=splits,
     )
-    return board.replace(caveats=(*dispute_notes(disputed), *board.caveats))
+    return board.replace(caveats=(*dispute_notes(count_in_split(corpus, disputed, split)), *board.caveats))
 
 
-def _reference_pairs(corpus: Corpus, source: str, ids: Set[str] | None) -> tuple[list[Pair], int]:
-    """The labels to score against, and how many traces have none because of an open dispute."""
+def _reference_pairs(corpus: Corpus, source: str, ids: Set[str] | None) -> tuple[list[Pair], list[str]]:
+    """The labels to score against, and the traces that have none because of an open dispute."""
     if source != GOLD:
-        return list(corpus.pairs(source, ids)), 0
+        return list(corpus.pairs(source, ids)), []
     gold, unresolved = corpus.gold()
     pairs = corpus.with_traces(a for a in gold if ids is None or a.trace_id in ids)
-    return list(pairs), sum(ids is None or trace_id in ids for trace_id in unresolved)
+    return list(pairs), [trace_id for trace_id in unresolved if ids is None or trace_id in ids]
 
 
 def known_error(corpus: Corpus, judge: str) -> KnownError | None:
@@ -140,7 +141,7 @@ def rank_traces(
     board = rank_observations(
         observations, judge, gold=gold, missing=missing, check=check, settings=settings, known=known
     )
-    gaps = gap_warnings(corpus, {o.model for o in observations})
+    gaps = (*gap_warnings(corpus, {o.model for o in observations}), *dispute_warnings(corpus, judge, ids))
     return RankedTraces(board.replace(gaps=gaps), observations)
 
 

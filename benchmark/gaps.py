@@ -1,8 +1,10 @@
-"""Warns of samples that gave no trace. They are often the hard ones, so figures may look too good."""
+"""Warns of samples without a trace or without gold. They are often the hard ones, so figures may mislead."""
 
 from collections import Counter
 from collections.abc import Collection
 
+from agreement.selection import UNRESOLVED
+from schemas.annotation import GOLD
 from schemas.corpus import Corpus
 from schemas.wording import counted
 
@@ -14,6 +16,18 @@ def gap_warnings(corpus: Corpus, models: Collection[str]) -> tuple[str, ...]:
         "what went wrong, run `cotgold collect` or `cotgold import` again."
         for (model, replied), count in sorted(counts.items())
     )
+
+
+def dispute_warnings(corpus: Corpus, judge: str, ids: Collection[str] | None) -> list[str]:
+    """For figures that are taken from gold's own labels of the traces `ids`, or of all."""
+    unresolved = corpus.gold().unresolved if judge == GOLD else []
+    if not (disputed := sum(ids is None or trace_id in ids for trace_id in unresolved)):
+        return []
+    return [
+        f"The gold lacks {counted(disputed, 'trace')} {UNRESOLVED}. Such traces count as not judged. They "
+        "are often the hard ones, so accuracy and R may look too good. `cotgold annotate status` says how to "
+        "get them adjudicated."
+    ]
 
 
 def _gaps(count: int, replied: bool) -> str:

@@ -255,7 +255,7 @@ class ModelBoard(Summarised, Record):
     user_graded: int = 0
     """The traces whose final verdict is the user's own grade."""
     gaps: tuple[str, ...] = ()
-    """Warnings about samples for which `collect` got no trace."""
+    """Warnings about samples for which `collect` got no trace, and about disputed traces without gold."""
 
     _shown: ClassVar = ("judge", "traces", "questions", "tables")
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from agreement.evidence import dispute_notes
 from benchmark.compressed import CompressionOptions, compressed_rows
 from judger.metrics import measure
 from judger.names import default_judge
-from schemas.annotation import Annotation
+from schemas.annotation import GOLD, Annotation
 from schemas.corpus import Corpus, WritableCorpus
 from schemas.errors import InputError, log
 from schemas.files.atomic import replacing
@@ -50,6 +51,8 @@ def _annotations(corpus: Corpus, rater: str, invalid: bool) -> Iterable[dict[str
         return (a.to_exchange() for a in corpus.annotations(corpus.rater(rater).name, valid=False))
     if left := corpus.annotated_ids(rater, valid=False):
         log.warning("Left out %s invalid annotations; export them with --invalid.", f"{len(left):,}")
+    for note in dispute_notes(len(corpus.gold().unresolved) if rater == GOLD else 0):
+        log.warning("%s", note)
     return (
         annotation.to_exchange() | _derived(trace, annotation) for trace, annotation in corpus.pairs(rater)
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from agreement.counts import Tally, tally
+from agreement.evidence import dispute_notes
 from agreement.intervals import combine, estimate_all
 from agreement.selection import for_training
 from agreement.standing import standing
@@ -68,6 +69,8 @@ def train_judge(
     usable = for_training(store.pairs(source), families, store.splits(), left_out)
     done = refit(store, name, source, usable, left_out, base=base, replace=replace, progress=progress)
     figures = _compare(done, families, progress) if done.held_out else {}
+    disputed = len(store.gold().unresolved) if source == GOLD else 0
+    held = [annotation for _, annotation in done.held_out]
     return Training(
         name=name,
         file=str(judge_file(store, name)),
@@ -80,7 +83,7 @@ def train_judge(
         held_out_questions=len({trace.question_id for trace, _ in done.held_out}),
         figures=figures,
         left_out=dict(+left_out),
-        notes=tuple(_notes([annotation for _, annotation in done.held_out], figures, source, base)),
+        notes=(*dispute_notes(disputed), *_notes(held, figures, source, base)),
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from agreement.evidence import dispute_notes
 from benchmark.boards import known_error
 from benchmark.columns import LABEL_KEYS
 from benchmark.comparison import caveats
@@ -28,7 +29,7 @@ from benchmark.comparison.values import (
     value_row,
     verdict_values,
 )
-from benchmark.gaps import gap_warnings
+from benchmark.gaps import dispute_warnings, gap_warnings
 from benchmark.known_error import bias_gap, unreliable_figures
 from benchmark.means import QuestionMeans, grouped_means, steady
 from benchmark.models import check_sep_mode
@@ -138,7 +139,12 @@ def compare_models(
         judged=judged,
         r_test=means.r_test(),
     )
-    warnings = (*gap_warnings(corpus, (a, b)), *caveats.warnings(result, context))
+    warnings = (
+        *gap_warnings(corpus, (a, b)),
+        *dispute_warnings(corpus, judge, paired.questions),
+        *dispute_notes(len(corpus.gold().unresolved) if known and known.source == "gold" else 0),
+        *caveats.warnings(result, context),
+    )
     return result.replace(warnings=warnings, notes=caveats.notes(result, context))
 
 

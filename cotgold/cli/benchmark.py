@@ -157,6 +157,11 @@ def print_leaderboard(board: "ModelBoard | JudgeBoard", full: bool = False) -> N
 
     if isinstance(board, JudgeBoard):
         board = board.replace(caveats=tuple(map(hints.with_workspace, board.caveats)))
+    else:
+        check = board.check and board.check.replace(
+            caveats=tuple(map(hints.with_workspace, board.check.caveats))
+        )
+        board = board.replace(check=check, gaps=tuple(map(hints.with_workspace, board.gaps)))
     print_lines(to_lines(board, console().width if sys.stdout.isatty() else FILE_WIDTH, full))
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from agreement import agree
+from agreement.splits import remember_splits
 from benchmark import caveats, compare_models, judge_leaderboard, model_leaderboard
 from benchmark.formats import render
 from schemas.provenance import Audit
@@ -85,3 +86,51 @@ def test_the_human_ceiling_keeps_the_disputed_traces(store):
     assert len(store.gold().unresolved) == 10
     core = agree(store, "ann", "judge").core
     assert core and agree(store, "gold", "judge").core == agree(store, "judge", "gold").core == core
+
+
+@pytest.mark.parametrize(
+    ("split", "disputed"), [("dev", "2 traces"), ("test", "1 trace"), ("all", "3 traces")]
+)
+def test_only_the_disputes_of_the_scored_split_are_counted(store, cli, split, disputed):
+    rate(store, "judge", range(12))
+    rate(store, "ann", range(12), **audit())
+    rate(store, "bob", range(3), labels=wrong, **audit())
+    remember_splits(store, {h.question_id: "test" if int(h.id[1:]) % 2 else "dev" for h in store.heads()})
+    validate = ("validate", "judge", "--min", "label_kappa=0")
+    for command in (validate, (*validate, "--dry-run"), ("leaderboard", "judges")):
+        result = cli(*command, "--split", split)
+        assert f"The gold lacks {disputed} on" in " ".join((result.out + result.err).split())
+
+
+@pytest.mark.parametrize("disputed", [0, 2])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("compare", "a", "b"),
+        ("compare", "a", "b", "--judge", "gold"),
+        ("leaderboard", "--judge", "gold"),
+        ("export", "--by", "gold", "-o", "-"),
+    ],
+)
+def test_the_other_commands_that_use_the_gold_warn_of_open_disputes(store, cli, command, disputed):
+    fill_two_models(store, info=None)
+    of_b = [judged("b", question, 0.2, by="ann", info=None)[1] for question in range(12)]
+    store.add_annotations([a.replace(annotator_kind="human", audit=Audit(condition="blind")) for a in of_b])
+    store.add_annotations(blind("ann", range(12)) + blind("bob", range(disputed), 0.7))
+    result = cli(*command)
+    said = " ".join((result.out + result.err).split())
+    assert result.code == 0 and said.count("The gold lacks") == said.count("lacks 2 traces") == bool(disputed)
+
+
+def test_agree_names_the_disputes_when_they_leave_no_gold(store, cli):
+    rate(store, "judge", range(2))
+    rate(store, "ann", range(2), **audit())
+    rate(store, "bob", range(2), labels=wrong, **audit())
+    assert "The gold lacks 2 traces" in cli("agree", "gold", "judge").err
+
+
+def test_the_models_leaderboard_names_the_workspace_in_its_hint(store, cli):
+    fill_two_models(store)
+    store.add_annotations(blind("ann", range(6)) + blind("bob", range(2), 0.7))
+    said = " ".join(cli("leaderboard", "-w", store.folder).out.split())
+    assert "`cotgold annotate status -w " in said

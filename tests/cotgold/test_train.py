@@ -87,6 +87,13 @@ def test_without_test_labels_it_holds_out_dev_questions_and_says_what_favours_th
     assert len(seen(store, "mine")) == 3
 
 
+def test_it_warns_of_open_disputes(store, cli):
+    add(store, THINGS[:5])
+    first = next(store.annotations("annotator-a"))
+    store.add_annotations([first.replace(annotator="annotator-b", path=(0, 1))])
+    assert "The gold lacks 1 trace" in cli("train", "--name", "mine").err
+
+
 def test_a_near_copy_of_a_test_question_is_never_learnt(store):
     add(store, THINGS[:2])
     add(store, THINGS[2:3], "test")
