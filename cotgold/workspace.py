@@ -185,7 +185,7 @@ class Workspace(CollectMethod, CompareMethod):
         """Judge the traces that are not yet judged. `judge` is a name as for `load_judge`, or a `Judge`."""
         from cotgold.judging import JudgeOptions, judge_traces
 
-        replies, out = [*map(user_path, batch_in or ())], _path(batch_out)
+        replies, out = [*map(user_path, batch_in or ())], None if batch_out is None else user_path(batch_out)
         options = JudgeOptions(
             name, sep_mode, max_cost, redo, workers, scheduler, dry_run, replies, out, retry_failed
         )

@@ -63,7 +63,7 @@ class CollectOptions:
             sampling=sampling,
             settings=settings,
             batch_in=[*map(user_path, given["batch_in"] or ())],
-            batch_out=user_path(given["batch_out"]) if given["batch_out"] else None,
+            batch_out=None if given["batch_out"] is None else user_path(given["batch_out"]),
             **{k: given[k] for k in ("samples", "limit", "use_reply", "license", "dry_run", "max_cost")},
         )
 

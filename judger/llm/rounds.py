@@ -136,6 +136,8 @@ def write_requests(out: Path, lines: Iterable[dict[str, Any]]) -> list[Path]:
 def check_batch_out(out: Path | None, replies: Sequence[Path]) -> None:
     if out == STANDARD_OUTPUT:
         raise InputError("--batch-out needs a file, since a large round is written in parts. Name one.")
+    if out and out.is_dir():  # An empty name is the current folder.
+        raise InputError(f"--batch-out needs a file, and {out.resolve()} is a folder. Name a file.")
     if out and out.resolve() in [path.resolve() for path in replies]:
         raise InputError(f"--batch-out would overwrite the replies in {out}. Name another file.")
 

@@ -1,6 +1,8 @@
 import pytest
 
+from cotgold import Workspace
 from judger.llm import rounds as batch_rounds
+from schemas.errors import InputError
 from scripts.llm_stand_in import completion
 from tests.judger.llm.cases import PRICES, SPEC, STAGES, labels, misbehave, pair, shirts, stages
 from tests.support import read_lines, write_lines
@@ -84,6 +86,13 @@ def test_errors_and_bad_lines_spoil_only_their_own_requests(cli, store, serve, f
     )
     assert "maximum context length" in store.failures("stand-in")[0].reason
     assert "0 stored, 4 already there" in cli(*SPEC, "--batch-in", back).out
+
+
+def test_an_empty_name_for_the_requests_makes_no_live_call(store, serve):
+    endpoint = serve()
+    with Workspace(store.folder) as workspace, pytest.raises(InputError, match="is a folder"):
+        workspace.judge(SPEC[2], batch_out="")
+    assert not endpoint.requests
 
 
 def test_the_file_of_requests_is_not_taken_for_replies(cli, serve, files):
