@@ -21,7 +21,7 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _TITLE_CHARS = 50
 _ID_PAGE = 1000
 _TASK_FIELDS = (
-    *("id", "project", "data", "updated_at", "draft_exists", "annotations"),
+    *("id", "project", "data", "created_at", "updated_at", "draft_exists", "annotations"),
     *("result", "completed_by", "updated_by", "was_cancelled", "lead_time"),  # Of each annotation.
 )
 _HIDDEN = (

@@ -40,12 +40,18 @@ class ExportedTask(BaseModel):
     drafts: list[Any] = []
     draft_exists: bool = False
     """A list of tasks gives this in place of other people's drafts."""
+    created_at: Moment | None = None
     updated_at: Moment | None = None
     """Deleting an annotation changes it too."""
 
     @property
     def key(self) -> str:
         return str(self.data.get(TASK_KEY, ""))
+
+    @property
+    def copy_id(self) -> str:
+        """Tells it from a copy of the same task, also on another server, where its id may be the same."""
+        return f"{self.key} {self.created_at.isoformat() if self.created_at else ''}"
 
     @property
     def has_draft(self) -> bool:

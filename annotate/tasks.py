@@ -86,9 +86,13 @@ class Work(Record):
     awaited: str | None = None
     """The key of the task that should be in the queue."""
     saved_at: str = ""
-    """When the owner's submission that was last read was saved, in UTC."""
+    """When the owner's submission that was last stored was saved, in UTC."""
+    saved_in: str = ""
+    """The `copy_id` of the task that held that submission. 0.1.0 did not record it."""
     other_at: str = ""
-    """The same for a submission from another account."""
+    """Like `saved_at`, for a submission from another account."""
+    ignored_at: str = ""
+    """Like `saved_at`, for an invalid submission that was ignored because another task held valid work."""
     skipped_at: str = ""
     seconds: dict[str, float] = Field(default_factory=dict)
     """By task key, since a return has a clock of its own."""

@@ -12,7 +12,7 @@ from annotate.audit.next_steps import adjudicate_command, push_command
 from annotate.audit.projects import StudioProjects, connect, is_answered, prefetched
 from annotate.audit.provenance import exposed_traces, terms_of, update_terms
 from annotate.audit.remarks import Remark, find_departures, flags_and_comment
-from annotate.audit.returns import release_stand_in, retract, send_again
+from annotate.audit.returns import must_be_fixed, release_stand_in, retract, send_again
 from annotate.audit.state import STUDIO, AuditState, Project, open_state
 from annotate.differences import content_digest
 from annotate.exports import ExportedTask, Submission
@@ -21,7 +21,7 @@ from annotate.gold import FLAGS_SHOWN, SETTLES
 from annotate.results import Item, read_result
 from annotate.tasks import Task, Work
 from schemas.annotation import Annotation
-from schemas.corpus import WritableCorpus
+from schemas.corpus import WritableCorpus, pages
 from schemas.errors import InputError, log
 from schemas.protocols import Progress, no_progress
 from schemas.provenance import BAD_TRACE, EDITED_BY_OTHER, Audit
@@ -141,6 +141,15 @@ class _Sighting(NamedTuple):
     draft: bool
 
 
+class _Save(NamedTuple):
+    """The submission that counts in one copy of a task."""
+
+    task: Task
+    copy_id: str
+    submission: Submission
+    owner: int | None
+
+
 class _Intake:
     def __init__(self, state: AuditState) -> None:
         self._state = state
@@ -154,6 +163,8 @@ class _Intake:
             self._rounds[task.rater, task.trace_id].append(task.key)
         self._sightings: dict[str, list[_Sighting]] = defaultdict(list)
         self._seen: set[str] = set()
+        self._invalid: list[_Save] = []
+        """These wait until every task has been read, since another may hold valid work on the same trace."""
         self._edited: set[str] = set()
         """The first tasks whose owner submitted work that someone else then saved."""
         self._audits: dict[str, Audit] = {}
@@ -205,19 +216,50 @@ class _Intake:
             times = [done.saved_at for done in exported.annotations if not done.was_cancelled]
             facts = max(times, default=""), is_answered(exported, owner), exported.has_draft
             self._sightings[task.first].append(_Sighting(task.key, exported.changed_at, *facts))
+            if work.saved_at in times and not work.saved_in:
+                work = work.replace(saved_in=exported.copy_id)
             if submission and submission.was_cancelled:
                 work = work if submission.by_other(owner) else _skipped(task, submission, work)
             elif submission:
                 self._seen.add(task.first)
+                save, trace = _Save(task, exported.copy_id, submission, owner), traces[task.trace_id]
                 if self._is_news(task, submission, owner) and (
-                    annotation := self._annotation(task, submission, owner, traces[task.trace_id], work)
+                    annotation := self._annotation(save, trace, work)
                 ):
                     if submission.by_other(owner):
                         work = self._review_other(task, submission, owner, work)
+                        read.append((task, annotation))
+                    elif must_be_fixed(annotation, trace.reasoning):
+                        self._invalid.append(save)
                     else:
-                        work = self._review(task, submission, annotation, traces[task.trace_id], work)
-                    read.append((task, annotation))
+                        work = self._finished(save, annotation, trace, work)
+                        read.append((task, annotation))
             state.set_work(task.first, work)
+        self._store(read)
+
+    def _take_invalid(self, saves: Sequence[_Save]) -> None:
+        """Invalid work replaces valid work only if it was saved in the task that held that work."""
+        state, read = self._state, []
+        traces = {t.id: t for t in state.corpus.traces(save.task.trace_id for save in saves)}
+        for save in saves:
+            task, at = save.task, save.submission.saved_at
+            work, trace = state.works[task.first], traces[task.trace_id]
+            if at <= max(work.saved_at, work.ignored_at):
+                continue
+            if work.finished and work.saved_in not in ("", save.copy_id):
+                state.update_work(task.first, ignored_at=at)
+                log.warning(
+                    "%s saved invalid marks on %s, after valid ones in another task of that trace. The valid "
+                    "ones count. To replace them, submit valid marks in either task.",
+                    *(task.rater, task.trace_id),
+                )
+            elif annotation := self._annotation(save, trace, work):
+                state.set_work(task.first, self._returned(save, annotation, trace, work))
+                read.append((task, annotation))
+        self._store(read)
+
+    def _store(self, read: Sequence[tuple[Task, Annotation]]) -> None:
+        state = self._state
         # The annotations go first: after an interruption, reading them again is harmless.
         outcomes = state.corpus.add_annotations([annotation for _, annotation in read])
         for (task, annotation), outcome in zip(read, outcomes, strict=True):
@@ -233,6 +275,8 @@ class _Intake:
     def finish(self) -> None:
         """Handles what can be seen only after every task has been read, such as deletions."""
         state = self._state
+        for page in pages(sorted(self._invalid, key=lambda save: save.submission.saved_at)):
+            self._take_invalid(page)
         for first, sightings in self._sightings.items():
             self._find_deletion(first, sightings)
             self._find_undone_skip(first, sightings)
@@ -271,9 +315,8 @@ class _Intake:
                 self._state.update_work(first, state=again, awaited=s.key)
                 return
 
-    def _annotation(
-        self, task: Task, submission: Submission, owner: int | None, trace: Trace, work: Work
-    ) -> Annotation | None:
+    def _annotation(self, save: _Save, trace: Trace, work: Work) -> Annotation | None:
+        task, _, submission, owner = save
         try:
             items = _ITEMS.validate_python(submission.result or [])
         except ValidationError as error:
@@ -315,27 +358,17 @@ class _Intake:
             return work
         return work.replace(state="returned", awaited=None)
 
-    def _review(
-        self, task: Task, submission: Submission, annotation: Annotation, trace: Trace, work: Work
-    ) -> Work:
-        """The task's state after this submission. An invalid submission becomes a new task."""
-        state, audit, text = self._state, annotation.audit, trace.reasoning
-        assert audit is not None
-        faults = explain_faults(annotation, text)
-        done = Work(
-            state="unusable" if BAD_TRACE in audit.flags else "done",
-            saved_at=submission.saved_at,
-            other_at=work.other_at,
-            seconds=_seconds(task, submission, work),
-            nodes=len(annotation.nodes),
-            flags=audit.flags,
-            comment=audit.comment,
-            draft=work.draft,
-        )
-        self._faults.pop(task.first, None)
-        self._departures[task.first] = [] if faults else [located(n, text) for n in departures(annotation)]
-        if not faults or done.state == "unusable":
-            return done
+    def _finished(self, save: _Save, annotation: Annotation, trace: Trace, work: Work) -> Work:
+        """The task's state after a submission that needs no fix."""
+        done = _submitted(save, annotation, work)
+        found = departures(annotation) if done.state == "done" else ()
+        self._departures[save.task.first] = [located(note, trace.reasoning) for note in found]
+        return done
+
+    def _returned(self, save: _Save, annotation: Annotation, trace: Trace, work: Work) -> Work:
+        """The task's state after an invalid submission, which becomes a new task."""
+        state, task, submission, text = self._state, save.task, save.submission, trace.reasoning
+        done, faults = _submitted(save, annotation, work), explain_faults(annotation, text)
         if work.state == "withdrawn":
             return done.replace(state="withdrawn", handed_to=work.handed_to)
         key = state.key(task.key, submission.saved_at, content_digest(annotation))
@@ -375,6 +408,23 @@ class _Intake:
 
 def _seconds(task: Task, submission: Submission, work: Work) -> dict[str, float]:
     return work.seconds | {task.key: max(0.0, submission.lead_time or 0.0)}
+
+
+def _submitted(save: _Save, annotation: Annotation, work: Work) -> Work:
+    audit = annotation.audit
+    assert audit is not None
+    return Work(
+        state="unusable" if BAD_TRACE in audit.flags else "done",
+        saved_at=save.submission.saved_at,
+        saved_in=save.copy_id,
+        other_at=work.other_at,
+        ignored_at=work.ignored_at,
+        seconds=_seconds(save.task, save.submission, work),
+        nodes=len(annotation.nodes),
+        flags=audit.flags,
+        comment=audit.comment,
+        draft=work.draft,
+    )
 
 
 def _skipped(task: Task, skip: Submission, work: Work) -> Work:

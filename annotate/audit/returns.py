@@ -15,6 +15,11 @@ _WAS_DELETED = (
 )
 
 
+def must_be_fixed(annotation: Annotation, text: str) -> bool:
+    """Whether it is invalid. The marks of an unusable trace do not matter."""
+    return BAD_TRACE not in _flags(annotation) and bool(explain_faults(annotation, text))
+
+
 def send_again(state: AuditState, first: str, edited: bool = False) -> None:
     """Asks the owner again, with their own last work if there is any, and else as the task first opened.
 

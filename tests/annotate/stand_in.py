@@ -57,7 +57,8 @@ class StandInServer:
     def import_tasks(self, project, payloads):
         ids = [next(self.ids) for _ in payloads]
         for id, payload in zip(ids, payloads, strict=True):
-            empty = {"annotations": [], "drafts": [], "updated_at": self.now()}
+            now = self.now()
+            empty = {"annotations": [], "drafts": [], "created_at": now, "updated_at": now}
             self.tasks[id] = {"id": id, "project": project, **payload, **empty}
         return ids
 

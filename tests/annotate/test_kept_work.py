@@ -1,0 +1,72 @@
+"""Events in which a person's label could be lost, or wrongly left out of gold."""
+
+import json
+
+import pytest
+
+from annotate.gold import find_gold
+from tests.annotate.samples import content, fill, marks
+from tests.annotate.team import FAULTY, OTHER_READING
+
+FIXED = content(marks(letters="XIIVRF"))
+"""The marks of `OTHER_READING`."""
+
+
+@pytest.fixture(params=["stand_in_team", pytest.param("team", marks=pytest.mark.xdist_group("studio"))])
+def either_team(request):
+    """On the stand-in, and then on the real server."""
+    return request.getfixturevalue(request.param)
+
+
+def gold(store):
+    return [content(annotation) for annotation in find_gold(store).annotations]
+
+
+def returned(team, store):
+    """The lead's faulty annotation, and the task that came back for it."""
+    fill(store, 1)
+    team.run("push", "--blind", 0)
+    faulty = team.submit("lead", FAULTY)
+    team.run("pull")
+    return faulty, team.served("lead")[0]
+
+
+def as_in_the_first_version(store):
+    """0.1.0 did not record which task held the work."""
+    memory = store.memory("audit")
+    for key, work in list(memory.items("work/")):
+        memory.put(key, {name: value for name, value in work.items() if name != "saved_in"})
+
+
+@pytest.mark.parametrize("fix_is_pulled", [False, True])
+def test_an_update_of_the_faulty_task_does_not_undo_its_fix(either_team, store, fix_is_pulled):
+    team = either_team
+    faulty, again = returned(team, store)
+    team.lead.submit(again, OTHER_READING)
+    if fix_is_pulled:
+        team.run("pull")
+        as_in_the_first_version(store)
+    team.lead.update(faulty, FAULTY)
+    assert (team.run("pull")["returned"], gold(store)) == (0, [FIXED])
+    assert "lead saved invalid marks on t0" in team.warnings
+    team.lead.delete("tasks", again["id"])
+    assert (team.run("pull")["returned"], gold(store), team.served("lead")) == (0, [FIXED], [])
+    assert "invalid marks" not in team.warnings
+
+
+def test_a_faulty_return_does_not_undo_a_fix_in_the_first_task(stand_in_team, store):
+    team = stand_in_team
+    faulty, again = returned(team, store)
+    team.lead.update(faulty, OTHER_READING)
+    team.lead.submit(again, FAULTY)
+    assert (team.run("pull")["returned"], gold(store)) == (0, [FIXED])
+
+
+def test_a_fault_in_the_task_that_holds_the_work_goes_back(either_team, store, tmp_path):
+    team = either_team
+    _, again = returned(team, store)
+    fix = team.lead.submit(again, OTHER_READING)
+    team.run("pull")
+    team.lead.update(fix, FAULTY)
+    (tmp_path / "export.json").write_text(json.dumps(team.lead.export(team.queues["lead"])))
+    assert (team.run("pull", tmp_path / "export.json")["returned"], gold(store)) == (1, [])
