@@ -13,6 +13,7 @@ from annotate.audit.projects import StudioProjects, connect, is_answered, prefet
 from annotate.audit.provenance import exposed_traces, terms_of, update_terms
 from annotate.audit.remarks import Remark, find_departures, flags_and_comment
 from annotate.audit.returns import must_be_fixed, release_stand_in, retract, send_again
+from annotate.audit.sightings import Sighting, was_deleted
 from annotate.audit.state import STUDIO, AuditState, Project, open_state
 from annotate.differences import content_digest
 from annotate.exports import ExportedTask, Submission
@@ -130,17 +131,6 @@ def _fetch(projects: StudioProjects, state: AuditState, intake: "_Intake", progr
     intake.finish()
 
 
-class _Sighting(NamedTuple):
-    """What a pull saw of one copy of a task."""
-
-    key: str
-    changed_at: str
-    submitted_at: str
-    """The time of the latest submission that is not a skip. Empty if there is none."""
-    answered: bool
-    draft: bool
-
-
 class _Save(NamedTuple):
     """The submission that counts in one copy of a task."""
 
@@ -161,7 +151,7 @@ class _Intake:
         """The first tasks of each rater and trace. An adjudicator may have had several."""
         for task, _ in state.assignments():
             self._rounds[task.rater, task.trace_id].append(task.key)
-        self._sightings: dict[str, list[_Sighting]] = defaultdict(list)
+        self._sightings: dict[str, list[Sighting]] = defaultdict(list)
         self._seen: set[str] = set()
         self._invalid: list[_Save] = []
         """These wait until every task has been read, since another may hold valid work on the same trace."""
@@ -213,10 +203,8 @@ class _Intake:
         for task, exported in ours:
             owner = self._owner(task, exported)
             submission, work = exported.submission(owner), state.works[task.first]
-            times = [done.saved_at for done in exported.annotations if not done.was_cancelled]
-            facts = max(times, default=""), is_answered(exported, owner), exported.has_draft
-            self._sightings[task.first].append(_Sighting(task.key, exported.changed_at, *facts))
-            if work.saved_at in times and not work.saved_in:
+            self._sightings[task.first].append(sighting := Sighting.of(exported, owner))
+            if work.saved_at and not work.saved_in and sighting.submitted_at == work.saved_at:
                 work = work.replace(saved_in=exported.copy_id)
             if submission and submission.was_cancelled:
                 work = work if submission.by_other(owner) else _skipped(task, submission, work)
@@ -295,18 +283,16 @@ class _Intake:
         state.commit()
         update_terms(state, blind_only=True)
 
-    def _find_deletion(self, first: str, sightings: Sequence[_Sighting]) -> None:
-        """The pulled work is gone from a task that changed later. An older export shows no such change."""
+    def _find_deletion(self, first: str, sightings: Sequence[Sighting]) -> None:
         work = self._state.works[first]
-        changed = [s for s in sightings if s.key in work.seconds and s.changed_at > work.saved_at]
-        remains = any(s.submitted_at >= work.saved_at for s in sightings)
-        if work.finished and changed and not remains and not self._superseded(first):
+        if work.finished and was_deleted(work, sightings) and not self._superseded(first):
+            changed = (s for s in sightings if s.key in work.seconds and s.changed_at > work.saved_at)
             restarted = next((s.key for s in changed if s.draft and not s.answered), None)
             retract(self._state, first, restarted)
             self._faults[first] = ["it was deleted in Label Studio after it was pulled"]
             self._seen.discard(first)
 
-    def _find_undone_skip(self, first: str, sightings: Sequence[_Sighting]) -> None:
+    def _find_undone_skip(self, first: str, sightings: Sequence[Sighting]) -> None:
         work = self._state.works[first]
         answered = {s.key for s in sightings if s.answered}
         for s in reversed(sightings) if work.state == "skipped" else ():

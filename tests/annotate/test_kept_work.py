@@ -70,3 +70,46 @@ def test_a_fault_in_the_task_that_holds_the_work_goes_back(either_team, store, t
     team.lead.update(fix, FAULTY)
     (tmp_path / "export.json").write_text(json.dumps(team.lead.export(team.queues["lead"])))
     assert (team.run("pull", tmp_path / "export.json")["returned"], gold(store)) == (1, [])
+
+
+@pytest.mark.parametrize("first_version", [False, True])
+def test_work_outlasts_its_task_and_the_faulty_annotation_before_it(either_team, store, first_version):
+    team = either_team
+    faulty, again = returned(team, store)
+    team.lead.submit(again, OTHER_READING)
+    team.run("pull")
+    if first_version:
+        as_in_the_first_version(store)
+    team.lead.delete("tasks", again["id"])
+    team.lead.delete("annotations", faulty["id"])
+    assert (team.run("pull")["returned"], gold(store), team.served("lead")) == (0, [FIXED], [])
+
+
+@pytest.mark.parametrize("first_task", ["updated", "deleted", "of the first version"])
+def test_a_deleted_fix_is_found_whatever_became_of_the_first_task(stand_in_team, store, first_task):
+    team = stand_in_team
+    faulty, again = returned(team, store)
+    fix = team.lead.submit(again, OTHER_READING)
+    team.run("pull")
+    if first_task == "updated":
+        team.lead.update(faulty, FAULTY)
+    elif first_task == "deleted":
+        team.lead.delete("tasks", team.tasks("lead")[0]["id"])
+    else:
+        as_in_the_first_version(store)
+    team.lead.delete("annotations", fix["id"])
+    assert [team.run("pull")["returned"] for _ in range(2)] == [1, 0]
+    (last,) = store.annotations("lead")
+    assert (gold(store), content(last), last.audit.flags) == ([], FIXED, ("deleted",))
+
+
+def test_a_later_copy_of_a_task_is_no_deletion(stand_in_team, stand_in, store, tmp_path):
+    team = stand_in_team
+    fill(store, 1)
+    team.run("push", "--blind", 0)
+    team.submit("lead", OTHER_READING)
+    team.run("pull")
+    imported = stand_in.now()
+    copy = team.tasks("lead")[0] | {"annotations": [], "created_at": imported, "updated_at": imported}
+    (tmp_path / "export.json").write_text(json.dumps([copy]))
+    assert (team.run("pull", tmp_path / "export.json")["returned"], gold(store)) == (0, [FIXED])
