@@ -20,6 +20,7 @@ class Roster:
         self.holders: dict[str, list[str]] = defaultdict(list)
         self._gave_up: dict[str, set[str]] = defaultdict(set)
         self._ruled: dict[str, set[str]] = defaultdict(set)
+        self._labelled: dict[str, set[str]] = defaultdict(set)
         self._seen: dict[tuple[str, str], set[Condition]] = defaultdict(set)
         self._earlier: dict[str, Task] = {}
         self._load: dict[str, float] = defaultdict(float)
@@ -36,6 +37,12 @@ class Roster:
             self._gave_up[task.trace_id].add(task.annotator)
         else:
             self._record(task.annotator, task.trace_id, to_do=work.awaited is not None)
+
+    def recall_labels(self, annotator: str, trace_ids: Iterable[str]) -> None:
+        """Takes note of stored labels, after the tasks. New work would replace those that were imported."""
+        for trace_id in trace_ids:
+            if annotator not in self._gave_up.get(trace_id, ()):
+                self._labelled[trace_id].add(annotator)
 
     def layers(self, trace_id: str) -> tuple[Layer, ...]:
         """A trace keeps its first layers, since two people can be compared only in what both were asked."""
@@ -75,7 +82,7 @@ class Roster:
 
     def _eligible(self, pick: Pick) -> Iterable[str]:
         family = self._units[pick.trace_id].family
-        barred = {*self.holders[pick.trace_id], *self._ruled[pick.trace_id]}
+        barred = {*self.holders[pick.trace_id], *self._ruled[pick.trace_id], *self._labelled[pick.trace_id]}
         return (
             name
             for name in self._terms.annotators

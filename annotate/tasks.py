@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from schemas.annotation import Annotation
 from schemas.provenance import Selection
 from schemas.record import Record, Text
 from schemas.taxonomy import Condition, Layer
@@ -116,3 +117,8 @@ class Work(Record):
     def stranded(self) -> bool:
         """The work must go back to its owner, but no task has been made for that yet."""
         return self.state == "returned" and self.awaited is None
+
+
+def was_pulled(annotation: Annotation) -> bool:
+    """Whether it came from a task. An imported label has at most a condition, unless an audit made it."""
+    return annotation.audit is not None and annotation.audit.guide_version is not None

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from annotate.audit.state import AuditState, open_state
-from annotate.tasks import Pick, Task
+from annotate.tasks import Pick, Task, was_pulled
 from schemas.corpus import WritableCorpus
 from schemas.errors import log
 from schemas.wording import counted
@@ -54,7 +54,7 @@ def update_terms(state: AuditState, blind_only: bool = False) -> None:
             pulled[task.rater][task.trace_id] = task
     for rater, tasks in pulled.items():
         revised = []
-        for annotation in state.corpus.annotations(rater, tasks, valid=None):
+        for annotation in filter(was_pulled, state.corpus.annotations(rater, tasks, valid=None)):
             terms = terms_of(tasks[annotation.trace_id], state.pick(annotation.trace_id), exposed)
             if annotation.audit and (audit := annotation.audit.replace(**terms)) != annotation.audit:
                 revised.append(annotation.replace(audit=audit))

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from annotate.audit.export_files import read_export
+from annotate.audit.imported import restore_imported, warn_of_replacing
 from annotate.audit.next_steps import adjudicate_command, push_command
 from annotate.audit.projects import StudioProjects, connect, is_answered, prefetched
 from annotate.audit.provenance import exposed_traces, terms_of, update_terms
@@ -248,6 +249,7 @@ class _Intake:
 
     def _store(self, read: Sequence[tuple[Task, Annotation]]) -> None:
         state = self._state
+        warn_of_replacing(state, (task for task, _ in read if state.works[task.first].finished))
         # The annotations go first: after an interruption, reading them again is harmless.
         outcomes = state.corpus.add_annotations([annotation for _, annotation in read])
         for (task, annotation), outcome in zip(read, outcomes, strict=True):
@@ -281,6 +283,7 @@ class _Intake:
             if work.handed_to and state.works[first].finished:
                 release_stand_in(state, work.handed_to)
         state.commit()
+        restore_imported(state)
         update_terms(state, blind_only=True)
 
     def _find_deletion(self, first: str, sightings: Sequence[Sighting]) -> None:

@@ -244,7 +244,8 @@ def _assign(
     ]:
         log.warning(
             "%d traces, such as %s, were sent to nobody. Each annotator has already had that question in "
-            "the other condition (blind or assisted), or has adjudicated it. Add an --annotator.",
+            "the other condition (blind or assisted), has adjudicated it, or has an imported label of it. "
+            "Add an --annotator.",
             *(len(orphans), orphans[0]),
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from annotate.audit.state import AuditState
 from annotate.faults import explain_faults
 from annotate.gold import SETTLES
-from annotate.tasks import Note, Task
+from annotate.tasks import Note, Task, was_pulled
 from schemas.annotation import Annotation
 from schemas.provenance import BAD_TRACE, DELETED, EDITED_BY_OTHER
 
@@ -71,7 +71,9 @@ def give_up(state: AuditState, tasks: Iterable[Task]) -> None:
         text = state.corpus.trace(task.trace_id).reasoning if own else ""
         state.withdraw(task.key)
         if own and not {DELETED, BAD_TRACE} & set(_flags(own)) and not explain_faults(own, text):
-            state.corpus.add_annotations([own])
+            # A label that was imported over that work stays.
+            if all(map(was_pulled, state.corpus.annotations(task.rater, [task.trace_id]))):
+                state.corpus.add_annotations([own])
             state.update_work(task.key, state="done", flags=_flags(own))
 
 
@@ -86,9 +88,9 @@ def release_stand_in(state: AuditState, first: str) -> None:
 
 
 def _revisions(state: AuditState, task: Task) -> list[Annotation]:
-    """The task's stored annotations, without adjudications of other disputes about the same trace."""
+    """The task's pulled annotations, without adjudications of other disputes about the same trace."""
     stored = state.corpus.revisions(task.rater, task.trace_id)
-    return [a for a in stored if a.audit and tuple(a.metadata.get(SETTLES, ())) == task.settles]
+    return [a for a in stored if was_pulled(a) and tuple(a.metadata.get(SETTLES, ())) == task.settles]
 
 
 def _last_own(revisions: list[Annotation]) -> Annotation | None:

@@ -155,6 +155,8 @@ class AuditState:
         roster = Roster(design.picks, units, terms, Pace.of(assignments, units))
         for task, work in assignments:
             roster.recall(task, work)
+        for name in terms.annotators:
+            roster.recall_labels(name, self.corpus.annotated_ids(name, valid=None))
         return roster
 
     def queues(self, rulings_only: bool = False) -> dict[tuple[str, bool], list[Task]]:

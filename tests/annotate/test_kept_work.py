@@ -5,8 +5,9 @@ import json
 import pytest
 
 from annotate.gold import find_gold
+from schemas.provenance import Audit
 from tests.annotate.samples import content, fill, marks
-from tests.annotate.team import FAULTY, OTHER_READING
+from tests.annotate.team import FAULTY, GOOD, INTRUDERS, OTHER_READING
 
 FIXED = content(marks(letters="XIIVRF"))
 """The marks of `OTHER_READING`."""
@@ -113,3 +114,62 @@ def test_a_later_copy_of_a_task_is_no_deletion(stand_in_team, stand_in, store, t
     copy = team.tasks("lead")[0] | {"annotations": [], "created_at": imported, "updated_at": imported}
     (tmp_path / "export.json").write_text(json.dumps([copy]))
     assert (team.run("pull", tmp_path / "export.json")["returned"], gold(store)) == (0, [FIXED])
+
+
+def test_nobody_gets_a_trace_with_an_imported_label_under_their_name(stand_in_team, store):
+    team = stand_in_team
+    fill(store, 2)
+    store.add_annotations([marks("t0", "XIIVRF", "a", "human")])
+    team.push("a")
+    assert [task["data"]["trace_id"] for task in team.served("a")] == ["t1"]
+    assert "such as t0, were sent to nobody" in team.warnings and "imported label" in team.warnings
+    team.push("ab", "--overlap", 0)
+    assert [task["data"]["trace_id"] for task in team.served("b")] == ["t0"]
+
+
+@pytest.mark.parametrize("audit", [None, Audit(condition="blind")])
+@pytest.mark.parametrize("submission", ["faulty", "from another account"])
+def test_work_that_gives_no_gold_leaves_an_imported_label_as_it_is(stand_in_team, store, submission, audit):
+    team = stand_in_team
+    fill(store, 1)
+    team.push("ab", "--overlap", 0)
+    imported = marks("t0", "XIIVRF", "a", "human", audit=audit)
+    store.add_annotations([imported])
+    if submission == "faulty":
+        team.submit("a", FAULTY)
+    else:
+        team.lead.submit(team.served("a")[0], INTRUDERS)
+    for command in (["pull"], ["pull"], ["push", "--without", "a"]):
+        team.run(*command)
+        assert (list(store.annotations("a")), gold(store)) == ([imported], [FIXED])
+    assert (team.counts("a"), team.counts("b")) == ({"withdrawn": 1}, {"open": 1})
+
+
+@pytest.mark.parametrize("event", ["deleted", "saved from another account"])
+def test_a_label_imported_over_pulled_work_outlasts_that_work(stand_in_team, store, event):
+    team = stand_in_team
+    fill(store, 1)
+    team.push("ab", "--overlap", 0)
+    own = team.submit("a", GOOD)
+    team.run("pull")
+    store.add_annotations([marks("t0", "XIIVRF", "a", "human")])
+    if event == "deleted":
+        team.lead.delete("annotations", own["id"])
+    else:
+        team.lead.update(own, INTRUDERS)
+    for command in (["pull"], ["push", "--without", "a"]):
+        team.run(*command)
+        assert gold(store) == [FIXED]
+
+
+def test_valid_work_replaces_a_label_imported_after_the_push_with_a_warning(stand_in_team, store):
+    team = stand_in_team
+    fill(store, 1)
+    team.push("a")
+    store.add_annotations([marks("t0", "XIIVRF", "a", "human")])
+    own = team.submit("a", GOOD)
+    team.run("pull")
+    assert "replaces the label of t0 that was imported" in team.warnings and gold(store) == [content(marks())]
+    team.account("a").update(own, FAULTY)
+    team.run("pull")
+    assert "imported" not in team.warnings and gold(store) == []
