@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import cache
 from typing import Any, Literal, TypeVar
+
+from pydantic import TypeAdapter
 
 from annotate.audit.state import STUDIO, AuditState, Project
 from annotate.client import Server, ServerProject, clean_url
@@ -33,6 +35,7 @@ _READ = 250
 """Tasks per request. Their ids must fit in a URL."""
 _BATCH = 100
 _BATCH_CHARACTERS = 2_000_000
+_EXPORT = TypeAdapter(list[ExportedTask])
 
 
 class Queue(Record):
@@ -192,20 +195,33 @@ class StudioProjects:
             if key in tasks:
                 answered = key in works[tasks[key].first].seconds and id not in self.unanswered
                 spare += [id] * (firsts[key] != id or not (key in awaited or answered))
-        for page in self.read(project, spare):
-            for task in page:
-                if task.id is None or is_answered(task, project.user):
-                    continue
-                if task.has_draft and task.key in awaited:
-                    continue
-                if task.has_draft:
-                    self._keep_draft(project, task.id, tasks[task.key])
-                self.server.delete_task(task.id)
-                del keys[task.id]
 
-    def _keep_draft(self, project: Project, id: int, task: Task) -> None:
+        def unwanted(task: ExportedTask) -> bool:
+            return not (is_answered(task, project.user) or (task.has_draft and task.key in awaited))
+
+        for page in self.read(project, spare):
+            for id in [task.id for task in page if task.id is not None and unwanted(task)]:
+                if self._delete_if(project, id, unwanted):
+                    del keys[id]
+
+    def _delete_if(self, project: Project, id: int, unwanted: Callable[[ExportedTask], bool]) -> bool:
+        """Whether the task is gone. The server has no conditional delete, so this reads it just before."""
+        found = self.server.read_tasks(project.id, [id])
+        export = None
+        if any(task.has_draft and unwanted(task) for task in found):
+            export = self.server.export_tasks(project.id, [id])
+            found = _EXPORT.validate_json(export)
+        for task in found:
+            if not unwanted(task):
+                return False
+            if export:
+                self._keep_draft(export, id, self._state.tasks[task.key])
+            self.server.delete_task(id)
+        return True
+
+    def _keep_draft(self, export: bytes, id: int, task: Task) -> None:
         path = self._state.corpus.folder / WITHDRAWN_DRAFTS / f"{task.key}-{id}.json"
-        write_file(path, self.server.export_tasks(project.id, [id]).decode())
+        write_file(path, export.decode())
         log.warning(
             "%s is no longer in the queue of %s. Its draft is kept in %s.",
             task.trace_id,

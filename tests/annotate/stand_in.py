@@ -63,7 +63,7 @@ class StandInServer:
         return ids
 
     def read_tasks(self, project, ids):
-        return [ExportedTask.model_validate(self.tasks[id]) for id in ids]
+        return [ExportedTask.model_validate(self.tasks[id]) for id in ids if id in self.tasks]
 
     def export_tasks(self, project, ids):
         return json.dumps([self.tasks[id] for id in ids]).encode()

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from annotate.client import Server
 from annotate.gold import find_gold
 from schemas.provenance import Audit
 from tests.annotate.samples import content, fill, marks
+from tests.annotate.stand_in import StandInServer
 from tests.annotate.team import FAULTY, GOOD, INTRUDERS, OTHER_READING
 
 FIXED = content(marks(letters="XIIVRF"))
@@ -173,3 +175,46 @@ def test_valid_work_replaces_a_label_imported_after_the_push_with_a_warning(stan
     team.account("a").update(own, FAULTY)
     team.run("pull")
     assert "imported" not in team.warnings and gold(store) == []
+
+
+def test_work_that_is_saved_while_a_queue_is_emptied_is_kept(either_team, store, monkeypatch):
+    team = either_team
+    fill(store, 4)
+    team.push("ab", "--overlap", 1)
+    leaver = team.name("a")
+    account, (_, submitted, drafted, deleted) = team.account(leaver), team.tasks(leaver)
+
+    for kind in (Server, StandInServer):
+
+        def work_after_the_first_deletion(*arguments, real=kind.delete_task):
+            real(*arguments)
+            if len(team.tasks(leaver)) == 3:
+                account.submit(submitted, OTHER_READING)
+                account.draft(drafted, OTHER_READING)
+                team.lead.delete("tasks", deleted["id"])
+
+        monkeypatch.setattr(kind, "delete_task", work_after_the_first_deletion)
+    team.run("push", "--without", leaver)
+    assert [task["id"] for task in team.tasks(leaver)] == [submitted["id"]]
+    (kept,) = (store.folder / "withdrawn-drafts").iterdir()
+    assert json.loads(kept.read_text())[0]["drafts"][0]["result"] == OTHER_READING
+    team.run("pull")
+    assert gold(store) == [FIXED]
+
+
+def test_a_draft_that_is_submitted_while_it_is_withdrawn_is_kept(either_team, store, monkeypatch):
+    team = either_team
+    fill(store, 1)
+    team.push("ab", "--overlap", 1)
+    leaver = team.name("a")
+    team.account(leaver).draft(team.served(leaver)[0], GOOD)
+    for kind in (Server, StandInServer):
+
+        def submit_first(*arguments, real=kind.export_tasks):
+            team.submit(leaver, OTHER_READING)
+            return real(*arguments)
+
+        monkeypatch.setattr(kind, "export_tasks", submit_first)
+    team.run("push", "--without", leaver)
+    team.run("pull")
+    assert gold(store) == [FIXED]
