@@ -1,10 +1,12 @@
 """Reads a project's JSON export from a file."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from annotate.audit.state import AuditState
 from annotate.exports import ExportedTask
 from annotate.screen.panes import TASK_KEY
 from schemas.corpus import pages
@@ -35,6 +37,23 @@ def read_export(path: Path, keys: Container[str], problems: list[str]) -> Iterat
         problems.append(
             f"{path}: {foreign} tasks are not from this workspace; pull them in the one that pushed them"
         )
+
+
+class ExportOwners:
+    """Finds the account that an exported task belongs to. An export does not name its server."""
+
+    def __init__(self, state: AuditState) -> None:
+        filed = state.memory.get("filed") or {}  # These may have been imported on any server.
+        self._users: dict[tuple[int | None, int | None, str], set[int | None]] = defaultdict(set)
+        for project in state.projects():
+            for id, key in project.keys.items():
+                if key not in filed:
+                    self._users[project.id, id, key].add(project.user)
+
+    def __call__(self, task: ExportedTask) -> int | None:
+        """None if the task may come from several servers, since ids mean something only on one."""
+        users = self._users.get((task.project, task.id, task.key), set())
+        return next(iter(users)) if len(users) == 1 else None
 
 
 def _readable_tasks(path: Path, problems: list[str]) -> Iterator[ExportedTask]:

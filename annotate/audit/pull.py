@@ -1,13 +1,14 @@
 """Brings submitted work into the workspace, and sends faulty work back."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from annotate.audit.export_files import read_export
+from annotate.audit.export_files import ExportOwners, read_export
 from annotate.audit.imported import restore_imported, warn_of_replacing
 from annotate.audit.next_steps import adjudicate_command, push_command
 from annotate.audit.projects import StudioProjects, connect, is_answered, prefetched
@@ -72,13 +73,8 @@ def pull(
     with open_state(corpus) as state:
         state.require_tasks()
         intake = _Intake(state)
-        for path in files:
-            done = 0
-            for page in read_export(path, state.tasks, intake.problems):
-                intake.take(page)
-                progress(f"Reading {path.name}", done := done + len(page), 0)
         if files:
-            intake.finish()
+            _pull_files(files, state, intake, progress)
         else:
             with connect(state, url, token) as projects:
                 _pull_server(projects, state, intake, progress)
@@ -102,6 +98,16 @@ def pull_first(state: AuditState, projects: StudioProjects | None, progress: Pro
         log.warning("Skipped %s.", problem)
 
 
+def _pull_files(files: Sequence[Path], state: AuditState, intake: "_Intake", progress: Progress) -> None:
+    owners = ExportOwners(state)
+    for path in files:
+        done = 0
+        for page in read_export(path, state.tasks, intake.problems):
+            intake.take(page, owners)
+            progress(f"Reading {path.name}", done := done + len(page), 0)
+    intake.finish()
+
+
 def _pull_server(projects: StudioProjects, state: AuditState, intake: "_Intake", progress: Progress) -> None:
     if not any(projects.had(*queue) or projects.find(*queue) for queue in state.queues()):
         elsewhere = sorted({project.server for project in state.projects()} - {projects.name})
@@ -122,14 +128,25 @@ def _fetch(projects: StudioProjects, state: AuditState, intake: "_Intake", progr
         elif projects.had(person, adjudication):
             projects.forget_tasks(person, adjudication)
             log.warning("The project of %s is gone. %s", person, kept)
-    intake.set_accounts([project for project, _ in listed], projects.server.user)
+    owners = partial(_server_owner, state, [project for project, _ in listed], projects.server.user)
     done, total = 0, sum(len(ids) for _, ids in listed)
     for project, ids in listed:
         for page in prefetched(projects.read(project, ids)):
-            intake.take(page)
+            intake.take(page, owners)
             projects.unanswered.update(t.id for t in page if t.id and not is_answered(t, project.user))
             progress("Fetching tasks", done := done + len(page), total)
     intake.finish()
+
+
+def _server_owner(
+    state: AuditState, projects: Sequence[Project], lead: int, exported: ExportedTask
+) -> int | None:
+    """The account that a task on this server belongs to. The lead may use any but an annotator's."""
+    owners = {(project.annotator, project.id): project.user for project in projects}
+    owner = owners.get((state.tasks[exported.key].annotator, exported.project or 0))
+    team = set(owners.values()) - {None, lead}
+    intruded = any(submission.completed_by in team for submission in exported.annotations)
+    return lead if owner is None and intruded else owner
 
 
 class _Save(NamedTuple):
@@ -144,8 +161,6 @@ class _Save(NamedTuple):
 class _Intake:
     def __init__(self, state: AuditState) -> None:
         self._state = state
-        self._owners = {(project.annotator, project.id): project.user for project in state.projects()}
-        self._lead: int | None = None
         self._before = dict(state.works)
         self._exposed = exposed_traces(state)
         self._rounds: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -169,18 +184,6 @@ class _Intake:
     def stored(self) -> int:
         return len(self._outcomes)
 
-    def set_accounts(self, projects: Sequence[Project], lead: int) -> None:
-        """Ids mean something only on one server."""
-        self._owners = {(project.annotator, project.id): project.user for project in projects}
-        self._lead = lead
-
-    def _owner(self, task: Task, exported: ExportedTask) -> int | None:
-        """The lead may work under any account but an annotator's."""
-        owner = self._owners.get((task.annotator, exported.project or 0))
-        team = set(self._owners.values()) - {None, self._lead}
-        intruded = any(submission.completed_by in team for submission in exported.annotations)
-        return self._lead if owner is None and intruded else owner
-
     def _superseded(self, first: str) -> bool:
         """The rater's stored annotation of this trace comes from a later task."""
         task, works = self._state.tasks[first], self._state.works
@@ -191,18 +194,19 @@ class _Intake:
     def _is_news(self, task: Task, submission: Submission, owner: int | None) -> bool:
         work, at = self._state.works[task.first], submission.saved_at
         if not submission.by_other(owner):
-            return at > work.saved_at
+            # An export may not show the account of what an earlier pull found to be someone else's.
+            return at > work.saved_at and at != work.other_at
         if task.key == work.awaited or (work.stranded and at == work.other_at):
             return True
         return at > max(work.saved_at, work.other_at) and not self._superseded(task.first)
 
-    def take(self, page: Sequence[ExportedTask]) -> None:
+    def take(self, page: Sequence[ExportedTask], owners: Callable[[ExportedTask], int | None]) -> None:
         state = self._state
         ours = [(state.tasks[exported.key], exported) for exported in page if exported.key in state.tasks]
         traces = {t.id: t for t in state.corpus.traces(task.trace_id for task, e in ours if e.annotations)}
         read = []
         for task, exported in ours:
-            owner = self._owner(task, exported)
+            owner = owners(exported)
             submission, work = exported.submission(owner), state.works[task.first]
             self._sightings[task.first].append(sighting := Sighting.of(exported, owner))
             if work.saved_at and not work.saved_in and sighting.submitted_at == work.saved_at:

@@ -4,12 +4,14 @@ import json
 
 import pytest
 
+from annotate.audit import projects
 from annotate.client import Server
 from annotate.gold import find_gold
+from annotate.studio.accounts import LEAD_EMAIL
 from schemas.provenance import Audit
 from tests.annotate.samples import content, fill, marks
-from tests.annotate.stand_in import StandInServer
-from tests.annotate.team import FAULTY, GOOD, INTRUDERS, OTHER_READING
+from tests.annotate.stand_in import StandInApi, StandInServer
+from tests.annotate.team import FAULTY, GOOD, INTRUDERS, OTHER_READING, Team
 
 FIXED = content(marks(letters="XIIVRF"))
 """The marks of `OTHER_READING`."""
@@ -218,3 +220,56 @@ def test_a_draft_that_is_submitted_while_it_is_withdrawn_is_kept(either_team, st
     team.run("push", "--without", leaver)
     team.run("pull")
     assert gold(store) == [FIXED]
+
+
+def pull_export(team, tasks, folder):
+    (folder / "export.json").write_text(json.dumps(tasks))
+    return team.run("pull", folder / "export.json")
+
+
+def test_exports_of_two_servers_with_the_same_ids_count(stand_in_team, store, cli, monkeypatch, tmp_path):
+    fill(store, 2)
+    stand_in_team.push("a")
+    second = StandInServer()
+    second.url, second.sign_up = "http://second.invalid", lambda email, _: second.accounts.update({email: 7})
+    second.now()  # Uses up the id that the first server gave the account.
+    monkeypatch.setenv("LABEL_STUDIO_URL", second.url)
+    monkeypatch.setattr(projects, "Server", lambda url, token: second)
+    moved = Team(cli, lambda queue: StandInApi(second, queue["email"]), StandInApi(second, LEAD_EMAIL))
+    moved.push("a")
+    assert moved.tasks("a") == stand_in_team.tasks("a")
+    for number, team in enumerate((stand_in_team, moved)):
+        team.account("a").submit(team.tasks("a")[number], OTHER_READING)
+        assert pull_export(team, team.tasks("a"), tmp_path)["returned"] == 0
+    assert gold(store) == [FIXED] * 2
+
+
+@pytest.mark.parametrize("origin", ["the server", "a task file", "a copied project"])
+def test_an_export_is_checked_against_the_account_only_if_its_server_is_known(
+    stand_in_team, store, tmp_path, origin
+):
+    team = stand_in_team
+    fill(store, 1)
+    team.push("a")
+    (task,) = team.tasks("a")
+    task["annotations"] = [{"result": OTHER_READING, "completed_by": 7, "updated_at": "2031-01-01T00:00:00Z"}]
+    if origin == "a task file":
+        team.run("push", "--to-files", tmp_path / "tasks")
+    elif origin == "a copied project":
+        task["id"] += 1
+    pull_export(team, [task], tmp_path)
+    assert gold(store) == ([] if origin == "the server" else [FIXED])
+
+
+def test_an_export_does_not_clear_work_that_is_known_to_be_from_another_account(
+    stand_in_team, store, tmp_path
+):
+    team = stand_in_team
+    fill(store, 1)
+    team.push("a")
+    team.lead.submit(team.served("a")[0], INTRUDERS)
+    team.run("pull")
+    export = team.tasks("a")
+    team.run("push", "--to-files", tmp_path / "tasks")
+    pull_export(team, export, tmp_path)
+    assert (team.counts("a"), gold(store)) == ({"returned": 1}, [])
