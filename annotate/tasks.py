@@ -94,6 +94,8 @@ class Work(Record):
     """Like `saved_at`, for a submission from another account."""
     ignored_at: str = ""
     """Like `saved_at`, for an invalid submission that was ignored because another task held valid work."""
+    miscredited: str = ""
+    """The content digest of another account's submission that was first stored as the owner's."""
     skipped_at: str = ""
     seconds: dict[str, float] = Field(default_factory=dict)
     """By task key, since a return has a clock of its own."""

@@ -22,6 +22,7 @@ from annotate.exports import ExportedTask, Submission
 from annotate.faults import departures, explain_faults, located, warn_of_contradicting_links
 from annotate.gold import FLAGS_SHOWN, SETTLES
 from annotate.results import Item, read_result
+from annotate.settings import SOLO
 from annotate.tasks import Task, Work
 from schemas.annotation import Annotation
 from schemas.corpus import WritableCorpus, pages
@@ -198,7 +199,8 @@ class _Intake:
             return at > work.saved_at and at != work.other_at
         if task.key == work.awaited or (work.stranded and at == work.other_at):
             return True
-        return at > max(work.saved_at, work.other_at) and not self._superseded(task.first)
+        later = at > max(work.saved_at, work.other_at)
+        return (later or _was_miscredited(task, submission, work)) and not self._superseded(task.first)
 
     def take(self, page: Sequence[ExportedTask], owners: Callable[[ExportedTask], int | None]) -> None:
         state = self._state
@@ -220,7 +222,7 @@ class _Intake:
                     annotation := self._annotation(save, trace, work)
                 ):
                     if submission.by_other(owner):
-                        work = self._review_other(task, submission, owner, work)
+                        work = self._review_other(save, annotation, work)
                         read.append((task, annotation))
                     elif must_be_fixed(annotation, trace.reasoning):
                         self._invalid.append(save)
@@ -337,8 +339,11 @@ class _Intake:
         metadata |= {FLAGS_SHOWN: list(task.flags_shown)} if task.flags_shown else {}
         return annotation.replace(audit=audit, metadata=metadata)
 
-    def _review_other(self, task: Task, submission: Submission, owner: int | None, work: Work) -> Work:
+    def _review_other(self, save: _Save, annotation: Annotation, work: Work) -> Work:
         """Work from another account never finishes a task. `finish` sends the task to its owner again."""
+        task, _, submission, owner = save
+        if _was_miscredited(task, submission, work):
+            work = work.replace(miscredited=content_digest(annotation))
         owners = owner in (None, submission.completed_by)
         if owners:
             self._edited.add(task.first)
@@ -397,6 +402,11 @@ class _Intake:
             problems=self.problems,
             send_command=(push_command if self._state.terms else adjudicate_command)(self._state),
         )
+
+
+def _was_miscredited(task: Task, other: Submission, work: Work) -> bool:
+    """An unchecked export gave it as the owner's. The lead's account may have become an annotator's since."""
+    return work.finished and work.other_at < other.saved_at == work.saved_at and task.annotator != SOLO
 
 
 def _seconds(task: Task, submission: Submission, work: Work) -> dict[str, float]:

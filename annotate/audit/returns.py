@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from annotate.audit.state import AuditState
+from annotate.differences import content_digest
 from annotate.faults import explain_faults
 from annotate.gold import SETTLES
-from annotate.tasks import Note, Task, was_pulled
+from annotate.tasks import Note, Task, Work, was_pulled
 from schemas.annotation import Annotation
 from schemas.provenance import BAD_TRACE, DELETED, EDITED_BY_OTHER
 
@@ -30,7 +31,7 @@ def send_again(state: AuditState, first: str, edited: bool = False) -> None:
         state.update_work(first, state="open", awaited=first, handed_to=None)
         return
     text, revisions = state.corpus.trace(task.trace_id).reasoning, _revisions(state, task)
-    shown = _last_own(revisions)
+    shown = _last_own(revisions, work)
     if edited and revisions and (shown is None or explain_faults(shown, text)):
         shown = revisions[-1]
     faults = []
@@ -66,8 +67,8 @@ def retract(state: AuditState, first: str, restarted: str | None) -> None:
 def give_up(state: AuditState, tasks: Iterable[Task]) -> None:
     """Withdraws tasks. If one waits only because another account saved it, its owner's work is kept."""
     for task in tasks:
-        revisions = _revisions(state, task) if state.works[task.key].other_at else []
-        own = _last_own(revisions)
+        work = state.works[task.key]
+        own = _last_own(_revisions(state, task), work) if work.other_at else None
         text = state.corpus.trace(task.trace_id).reasoning if own else ""
         state.withdraw(task.key)
         if own and not {DELETED, BAD_TRACE} & set(_flags(own)) and not explain_faults(own, text):
@@ -93,8 +94,9 @@ def _revisions(state: AuditState, task: Task) -> list[Annotation]:
     return [a for a in stored if was_pulled(a) and tuple(a.metadata.get(SETTLES, ())) == task.settles]
 
 
-def _last_own(revisions: list[Annotation]) -> Annotation | None:
-    return next((a for a in reversed(revisions) if EDITED_BY_OTHER not in _flags(a)), None)
+def _last_own(revisions: list[Annotation], work: Work) -> Annotation | None:
+    unflagged = (a for a in reversed(revisions) if EDITED_BY_OTHER not in _flags(a))
+    return next((a for a in unflagged if content_digest(a) != work.miscredited), None)
 
 
 def _flags(annotation: Annotation) -> tuple[str, ...]:

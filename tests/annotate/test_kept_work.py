@@ -10,6 +10,7 @@ from annotate.gold import find_gold
 from annotate.studio.accounts import LEAD_EMAIL
 from schemas.provenance import Audit
 from tests.annotate.samples import content, fill, marks
+from tests.annotate.servers import prefilled
 from tests.annotate.stand_in import StandInApi, StandInServer
 from tests.annotate.team import FAULTY, GOOD, INTRUDERS, OTHER_READING, Team
 
@@ -273,3 +274,37 @@ def test_an_export_does_not_clear_work_that_is_known_to_be_from_another_account(
     team.run("push", "--to-files", tmp_path / "tasks")
     pull_export(team, export, tmp_path)
     assert (team.counts("a"), gold(store)) == ({"returned": 1}, [])
+
+
+@pytest.mark.parametrize("then", ["submits", "leaves"])
+def test_the_server_shows_whose_work_an_unchecked_export_held(either_team, store, tmp_path, then):
+    team = either_team
+    fill(store, 1)
+    team.push("ab", "--overlap", 0)
+    name, queues = team.name("a"), dict(team.queues)
+    (task,) = team.served(name)
+    team.run("push", "--to-files", tmp_path / "tasks")
+    team.queues = queues
+    team.lead.submit(task, INTRUDERS)
+    export = team.lead.export(queues[name])
+    assert pull_export(team, export, tmp_path)["new"] == 1
+    assert [team.run("pull")["returned"] for _ in range(2)] == [1, 0]
+    pull_export(team, export, tmp_path)
+    assert (gold(store), list(map(prefilled, team.served(name)))) == ([], [prefilled(task)])
+    if then == "submits":
+        team.submit(name, OTHER_READING)
+    else:
+        team.run("push", "--without", name)
+    team.run("pull")
+    assert gold(store) == ([FIXED] if then == "submits" else [])
+
+
+def test_the_leads_work_stays_when_its_account_becomes_an_annotators(stand_in_team, stand_in, store):
+    team = stand_in_team
+    fill(store, 1)
+    team.run("push", "--blind", 0)
+    stand_in.sign_up("a@example.org", "unused")
+    StandInApi(stand_in, "a@example.org").submit(team.served("lead")[0], OTHER_READING)
+    team.run("pull")
+    team.push("a", "--overlap", 1)
+    assert (team.run("pull")["returned"], gold(store)) == (0, [FIXED])
