@@ -36,11 +36,13 @@ def was_deleted(work: Work, sightings: Sequence[Sighting]) -> bool:
 
     An older export shows no such change, and a task that was not seen shows nothing.
     """
+    # One pull can read several exports of a task.
+    latest = {s.copy_id: s for s in sorted(sightings, key=lambda s: s.changed_at)}.values()
     if work.saved_in:
-        holders = [s for s in sightings if s.copy_id == work.saved_in]
+        holders = [s for s in latest if s.copy_id == work.saved_in]
     elif work.seconds.keys() <= {s.key for s in sightings}:
         # 0.1.0 pulled it, from any of these tasks.
-        holders = [s for s in sightings if s.key in work.seconds]
+        holders = [s for s in latest if s.key in work.seconds]
     else:
         return False
     changed = any(s.changed_at > work.saved_at for s in holders)

@@ -308,3 +308,17 @@ def test_the_leads_work_stays_when_its_account_becomes_an_annotators(stand_in_te
     team.run("pull")
     team.push("a", "--overlap", 1)
     assert (team.run("pull")["returned"], gold(store)) == (0, [FIXED])
+
+
+@pytest.mark.parametrize("order", [("old", "new"), ("new", "old")])
+def test_an_older_export_in_the_same_pull_does_not_hide_a_deletion(stand_in_team, store, tmp_path, order):
+    team = stand_in_team
+    fill(store, 1)
+    team.push("a")
+    own = team.submit("a", GOOD)
+    team.run("pull")
+    (tmp_path / "old.json").write_text(json.dumps(team.tasks("a")))
+    team.lead.delete("annotations", own["id"])
+    (tmp_path / "new.json").write_text(json.dumps(team.tasks("a")))
+    pulled = team.run("pull", *(tmp_path / f"{name}.json" for name in order))
+    assert (pulled["returned"], gold(store)) == (1, [])
