@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from annotate.tasks import was_pulled
 from benchmark.open_set.index import PREFIX, open_set
 from cotgold.readers.annotations import node_texts, read_annotation, unstated_layers
 from cotgold.readers.formats import SourceFile
@@ -109,12 +110,12 @@ class _LabelImport:
     def _store_batch(self, batch: list[Row | Problem], part: SourceReport) -> None:
         given: list[Annotation] = [line.value for line in batch if isinstance(line, Row)]
         traces = {trace.id: trace for trace in self._store.traces(a.trace_id for a in given)}
-        # Only a line that leaves something out needs what is stored.
-        open_ended = [a for a in given if a.final_verdict is None or _lacks_condition(a)]
+        # Only a line that leaves something out, or may replace a person's work, needs what is stored.
+        compared = [a for a in given if a.final_verdict is None or a.annotator_kind == "human"]
         held = {
             (name, old.trace_id): old
-            for name in {annotation.annotator for annotation in open_ended}
-            for old in self._store.annotations(name, (a.trace_id for a in open_ended if a.annotator == name))
+            for name in {annotation.annotator for annotation in compared}
+            for old in self._store.annotations(name, (a.trace_id for a in compared if a.annotator == name))
         }
         checked = [line if isinstance(line, Problem) else self._check(line, traces, part) for line in batch]
         checked = [self._complete(line, traces, held) if isinstance(line, Row) else line for line in checked]
@@ -132,7 +133,10 @@ class _LabelImport:
                     del self._seen[annotation.annotator, annotation.trace_id]
                 else:
                     part.count(outcome.status)
-                    self._note_departures(annotation, f"{part.source}, {line.where}")
+                    where = f"{part.source}, {line.where}"
+                    self._note_departures(annotation, where)
+                    if outcome.status == "updated":
+                        self._note_replaced(held.get((annotation.annotator, annotation.trace_id)), where)
 
     def _check(self, line: Row, traces: dict[str, Trace], part: SourceReport) -> Row | Problem | None:
         """None for a line that repeats an earlier one."""
@@ -190,6 +194,15 @@ class _LabelImport:
             self._notes.add(
                 "the file does not say whether the person saw a pre-label; give --condition blind or "
                 "assisted",
+                where,
+            )
+
+    def _note_replaced(self, old: Annotation | None, where: str) -> None:
+        if old and old.annotator != GOLD and was_pulled(old):
+            self._notes.add(
+                f"this replaced the work of {old.annotator} from an audit; if that was a mistake, import "
+                f"the file with another --name, and have {old.annotator} add a comment to each task and "
+                "press Update",
                 where,
             )
 

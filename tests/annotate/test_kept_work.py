@@ -13,6 +13,7 @@ from tests.annotate.samples import content, fill, marks
 from tests.annotate.servers import prefilled
 from tests.annotate.stand_in import StandInApi, StandInServer
 from tests.annotate.team import FAULTY, GOOD, INTRUDERS, OTHER_READING, Team
+from tests.support import write_lines
 
 FIXED = content(marks(letters="XIIVRF"))
 """The marks of `OTHER_READING`."""
@@ -178,6 +179,26 @@ def test_valid_work_replaces_a_label_imported_after_the_push_with_a_warning(stan
     team.account("a").update(own, FAULTY)
     team.run("pull")
     assert "imported" not in team.warnings and gold(store) == []
+
+
+def test_an_import_warns_when_it_replaces_pulled_work(stand_in_team, store, tmp_path):
+    team = stand_in_team
+    fill(store, 1)
+    team.push("a")
+    own = team.submit("a", GOOD)
+    team.run("pull")
+
+    def replaced(annotation):
+        path = write_lines(tmp_path / "labels.jsonl", [annotation.to_exchange()])
+        report = team.command("import-labels", path)
+        return report["updated"], sum("replaced the work of a from" in line for line in report["warnings"])
+
+    assert replaced(*store.annotations("a")) == (0, 0)
+    assert replaced(marks("t0", "SIIVRF", "a", "human")) == (1, 1)
+    assert replaced(marks("t0", "XIIVRF", "a", "human")) == (1, 0)
+    team.account("a").update(own, GOOD)
+    team.run("pull")
+    assert gold(store) == [content(marks())]
 
 
 def test_work_that_is_saved_while_a_queue_is_emptied_is_kept(either_team, store, monkeypatch):
