@@ -324,6 +324,13 @@ def test_a_phone_in_dark_mode_can_read_it(tab, report):
     assert tab.locator("main").evaluate("main => main.scrollWidth") <= 390
 
 
+def test_a_fraction_is_not_clipped_and_brings_no_scroll_bar(tab, report):
+    tab.goto(f"{report.as_uri()}#traces?id=peas-distilled")
+    expect(tab.locator(".passage mfrac").first).to_be_visible()
+    hidden = tab.locator(".text").evaluate_all("all => all.map(one => one.scrollHeight - one.clientHeight)")
+    assert set(hidden) == {0}
+
+
 def test_charts_are_dark_on_a_dark_screen_and_white_in_print_and_in_files(tab, report):
     def corner():
         picture = imread(io.BytesIO(tab.locator("figure img").first.screenshot()))
