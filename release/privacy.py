@@ -30,8 +30,9 @@ _ROLE = re.compile(r":(adjudicator|practice)$")
 _FLAGS = (BAD_TRACE, BAD_REFERENCE, EDITED_BY_OTHER)
 # Shorter Latin names, such as A and B, are also options and variables.
 _SHORTEST_NAME = 3
-# A release's figures and card depend on these texts, which name nobody, even if a person is User or Max.
-_OWN_TEXTS = OWN_METADATA | {USER_GRADE}
+_IN_TURNS = {"role", "content", "user", "assistant"}
+# Figures, exports and the card depend on these texts, which name nobody, even if a person is User or Max.
+_OWN_TEXTS = OWN_METADATA | {USER_GRADE} | _IN_TURNS
 
 FindSource = Callable[[Source, str], Annotation | None]
 """Given a source of gold and its trace's id, the annotation that it refers to."""

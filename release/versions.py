@@ -117,7 +117,11 @@ def build_release(
 def _ask_for_credit(corpus: WritableCorpus, publisher: Publisher) -> None:
     """New pseudonyms hide where shared labels came from, so they would look like the publisher's own."""
     said = " ".join([*publisher.authors, publisher.about]).casefold()
-    if labs := [lab for lab in other_labs(corpus) if not re.search(rf"(?<!\w){lab}(?!\w)", said, re.ASCII)]:
+
+    def credited(lab: str) -> bool:
+        return bool(re.search(rf"(?<!\w){re.escape(lab)}(?!\w)", said, re.ASCII))
+
+    if labs := [lab for lab in other_labs(corpus) if not credited(lab)]:
         log.warning(
             "This workspace contains labels that %s shared, and the card does not say so. Before you "
             "publish, build a version that credits them in --about.",

@@ -7,6 +7,7 @@ from cotgold.store import Store
 from release.material import ReleaseChoice
 from release.privacy import Names
 from release.reading import open_release
+from release.sharing import SHARED_BY
 from release.versions import ReleaseOptions, build_release
 from schemas.provenance import Source, Tier
 from schemas.trace import COLLECTED_WITH, USER_GRADE, USER_VERDICT
@@ -131,6 +132,20 @@ def test_a_name_that_is_also_a_word_leaves_the_keys_that_cotgold_reads_alone():
     metadata = {"reasoning_is_reply": True, "system": "Be brief.", "tool_calls": [{}], "part": "eval"}
     names = Names(["no.reply@example.org", "System Tool", "Part"])
     assert names.scrub(metadata | {"tool_owner": "x"}) == metadata | {"[removed]_owner": "x"}
+
+
+def test_a_name_that_is_also_a_role_leaves_the_earlier_turns_readable():
+    turns = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Hi."}]
+    names = Names(["user@example.org", "Content Assistant"])
+    assert names.scrub({"earlier_turns": turns, "by": "User"}) == {"earlier_turns": turns, "by": "[removed]"}
+
+
+def test_a_lab_with_punctuation_in_its_name_does_not_stop_a_release(store, caplog):
+    shared = by_person(FEW[0], "ann").replace(metadata={SHARED_BY: "C++ (north"})
+    add(store, [TRACES[FEW[0]]])
+    add(store, [shared])
+    build_release(store, "1")
+    assert "labels that C++ (north shared" in caplog.text
 
 
 def test_a_key_in_a_logged_request_is_not_released(store):
