@@ -33,7 +33,9 @@ def export(
     if traces + bool(rater or compressed) + (lab is not None) != 1 or (invalid and (lab or compressed)):
         raise InputError("Say what to export. Give one of --traces, --by NAME, --compressed and --share LAB.")
     if compressed:
-        return _write(target, compressed_rows(corpus, default_judge(corpus, rater, "--by"), options))
+        name = default_judge(corpus, rater, "--by")
+        _warn_of_disputes(corpus, name)
+        return _write(target, compressed_rows(corpus, name, options))
     if options != CompressionOptions():
         raise InputError("These options are for training data. Add --compressed.")
     if lab is not None:
@@ -51,11 +53,15 @@ def _annotations(corpus: Corpus, rater: str, invalid: bool) -> Iterable[dict[str
         return (a.to_exchange() for a in corpus.annotations(corpus.rater(rater).name, valid=False))
     if left := corpus.annotated_ids(rater, valid=False):
         log.warning("Left out %s invalid annotations; export them with --invalid.", f"{len(left):,}")
-    for note in dispute_notes(len(corpus.gold().unresolved) if rater == GOLD else 0):
-        log.warning("%s", note)
+    _warn_of_disputes(corpus, rater)
     return (
         annotation.to_exchange() | _derived(trace, annotation) for trace, annotation in corpus.pairs(rater)
     )
+
+
+def _warn_of_disputes(corpus: Corpus, rater: str) -> None:
+    for note in dispute_notes(len(corpus.gold().unresolved) if rater == GOLD else 0):
+        log.warning("%s", note)
 
 
 def _derived(trace: Trace, annotation: Annotation) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from cotgold.cli.common import (
     options,
     say,
 )
+from cotgold.cli.hints import hints
 
 commands = typer.Typer()
 
@@ -52,6 +53,8 @@ def compare(
     with opened(workspace) as space:
         result = space.compare(a, b, **options(context, format=format))
     if not out:
+        if format in (None, "text"):
+            result = result.replace(warnings=tuple(map(hints.with_workspace, result.warnings)))
         width = min(shutil.get_terminal_size((WIDTH, 0)).columns, WIDTH)
         say(render_comparison(result, format or "text", width).rstrip("\n"))
     for file in filter(None, (out, figure)):

@@ -122,6 +122,16 @@ def test_the_other_commands_that_use_the_gold_warn_of_open_disputes(store, cli, 
     assert result.code == 0 and said.count("The gold lacks") == said.count("lacks 2 traces") == bool(disputed)
 
 
+def test_training_data_from_the_gold_comes_with_the_warning_about_disputes(store, cli):
+    def replied(_):
+        return {"response": "4", "reference": "4"}
+
+    rate(store, "ann", range(4), trace=replied, **audit())
+    rate(store, "bob", range(2), trace=replied, labels=wrong, **audit())
+    result = cli("export", "--compressed", "--by", "gold", "-o", "-")
+    assert result.code == 0 and result.err.count("The gold lacks 2 traces") == 1
+
+
 def test_agree_names_the_disputes_when_they_leave_no_gold(store, cli):
     rate(store, "judge", range(2))
     rate(store, "ann", range(2), **audit())
@@ -129,8 +139,9 @@ def test_agree_names_the_disputes_when_they_leave_no_gold(store, cli):
     assert "The gold lacks 2 traces" in cli("agree", "gold", "judge").err
 
 
-def test_the_models_leaderboard_names_the_workspace_in_its_hint(store, cli):
-    fill_two_models(store)
-    store.add_annotations(blind("ann", range(6)) + blind("bob", range(2), 0.7))
-    said = " ".join(cli("leaderboard", "-w", store.folder).out.split())
+@pytest.mark.parametrize("command", [("leaderboard",), ("compare", "a", "b")])
+def test_the_hint_about_disputes_names_the_workspace(store, cli, command):
+    fill_two_models(store, info=None)
+    store.add_annotations(blind("ann", range(12)) + blind("bob", range(2), 0.7))
+    said = " ".join(cli(*command, "-w", store.folder).out.split())
     assert "`cotgold annotate status -w " in said
