@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from agreement.selection import for_training, reason_not_to_compress
+from agreement.selection import reason_not_to_compress
 from benchmark.open_set.index import open_set
 from schemas.annotation import Annotation
 from schemas.corpus import Corpus
@@ -67,9 +67,12 @@ def _held_out_questions(corpus: Corpus) -> dict[str, str]:
     names = {
         families[t.question_id]: _OPEN_EVAL for t in open_set().select("eval") if t.question_id in families
     }
-    if gold := corpus.gold().annotations:
-        splits = for_training(corpus.with_traces(gold), families, corpus.splits(), Counter())
-        names |= {families[trace.question_id]: _GOLD_TEST for (trace, _), split in splits if split == "test"}
+    gold, disputed = corpus.gold()
+    # A disputed trace becomes gold once it is adjudicated.
+    if ids := [*(annotation.trace_id for annotation in gold), *disputed]:
+        splits = corpus.splits()
+        tested = {families[question] for question in families if splits[question] == "test"}
+        names |= dict.fromkeys(tested & {families[t.question_id] for t in corpus.traces(ids)}, _GOLD_TEST)
     return {question: names[family] for question, family in families.items() if family in names}
 
 

@@ -116,6 +116,11 @@ def test_held_out_questions_and_their_copies_are_named_and_can_be_left_out(store
     assert [(row["trace_id"], row["validated_by"]) for row in rows] == [("dev", "person")]
     assert "1 trace flagged as bad" in said
 
+    first = next(store.annotations("person", ["test"]))
+    store.add_annotations([first.replace(annotator="second", path=first.path[-1:])])
+    assert store.gold().unresolved == ["test"]
+    assert [row["trace_id"] for row in export("--by", "judge", "--skip-held-out")[0]] == ["other"]
+
 
 @pytest.mark.parametrize(
     "flags", [["--compressed", "--traces"], ["--compressed", "--invalid"], ["--by", "judge", "--pairs"]]
