@@ -33,6 +33,10 @@ _IN_CHINESE = re.compile(
     r"(?:点([零〇一二三四五六七八九]+))?(?![共定致样般些直])"
 )
 _ANYWHERE = re.compile(rf"\b{_WORD}(?:[ -]{_WORD}){{0,12}}|{_NUMERAL}", re.I)
+_BELOW_100 = rf"(?:{'|'.join(_ENGLISH)})\b"
+_INNER_AND = re.compile(
+    rf"\b(hundred|thousand|million) and (?={_BELOW_100}(?:[ -]{_BELOW_100})?(?![ -]{_WORD}))", re.I
+)
 _ONE = ("one", "一")
 
 _GAP = r"(?:\\(?:text|mathrm)\{|\\[, ]|[{} ~]){0,6}"
@@ -102,6 +106,11 @@ def with_digits(text: str) -> str:
     """`is twenty-one` becomes `is 21`, and `是三分之一` becomes `是(1/3)`."""
     text = _IN_ENGLISH.sub(_english, text)
     return text if text.isascii() else _IN_CHINESE.sub(_chinese, text)
+
+
+def without_inner_and(text: str) -> str:
+    """`one hundred and one` is one number, but `two million and three million` is a list."""
+    return _INNER_AND.sub(r"\1 ", text)
 
 
 def all_in_digits(text: str) -> str:

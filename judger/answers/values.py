@@ -11,6 +11,7 @@ from judger.answers.check import best_of, same_if, worst_of
 from judger.answers.formulas import compare_formulas
 from judger.answers.memo import memoised
 from judger.answers.notation import CJK, FUNCTIONS, ascii_signs, plain, split_outside_brackets
+from judger.answers.numerals import without_inner_and
 from judger.answers.quantities import compare_quantities, read_quantity
 from judger.answers.question import Question
 from schemas.taxonomy import Verdict
@@ -55,7 +56,7 @@ def bare(text: str) -> str:
 def items(text: str) -> tuple[str, ...]:
     """The items of a list; one for a single value. `±` gives two."""
     found: list[str] = []
-    for item in map(bare, split_outside_brackets(bare(text), _SEPARATOR)):
+    for item in map(bare, split_outside_brackets(without_inner_and(bare(text)), _SEPARATOR)):
         signs = re.split(r"\\pm(?![a-z])|±", item)
         found += ["+".join(signs), "-".join(signs)] if len(signs) == 2 else [item]
     return tuple(item for item in found if item)

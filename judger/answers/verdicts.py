@@ -33,7 +33,7 @@ from schemas.annotation import Node
 from schemas.errors import JudgeFailure, log
 from schemas.trace import USER_GRADE, Trace
 
-CHECKER_VERSION = 3
+CHECKER_VERSION = 4
 """Raise it with every change that can change a verdict. `judger.stale` finds the older work by it."""
 
 _READ_CHARS = 20_000
