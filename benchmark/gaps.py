@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection
 
 from agreement.selection import UNRESOLVED
-from schemas.annotation import GOLD
 from schemas.corpus import Corpus
 from schemas.wording import counted
 
@@ -20,8 +19,7 @@ def gap_warnings(corpus: Corpus, models: Collection[str]) -> tuple[str, ...]:
 
 def dispute_warnings(corpus: Corpus, judge: str, ids: Collection[str] | None) -> list[str]:
     """For figures that are taken from gold's own labels of the traces `ids`, or of all."""
-    unresolved = corpus.gold().unresolved if judge == GOLD else []
-    if not (disputed := sum(ids is None or trace_id in ids for trace_id in unresolved)):
+    if not (disputed := len(corpus.disputed(judge, ids))):
         return []
     return [
         f"The gold lacks {counted(disputed, 'trace')} {UNRESOLVED}. Such traces count as not judged. They "

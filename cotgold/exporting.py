@@ -9,7 +9,7 @@ from agreement.evidence import dispute_notes
 from benchmark.compressed import CompressionOptions, compressed_rows
 from judger.metrics import measure
 from judger.names import default_judge
-from schemas.annotation import GOLD, Annotation
+from schemas.annotation import Annotation
 from schemas.corpus import Corpus, WritableCorpus
 from schemas.errors import InputError, log
 from schemas.files.atomic import replacing
@@ -60,7 +60,7 @@ def _annotations(corpus: Corpus, rater: str, invalid: bool) -> Iterable[dict[str
 
 
 def _warn_of_disputes(corpus: Corpus, rater: str) -> None:
-    for note in dispute_notes(len(corpus.gold().unresolved) if rater == GOLD else 0):
+    for note in dispute_notes(len(corpus.disputed(rater))):
         log.warning("%s", note)
 
 

@@ -69,7 +69,6 @@ def train_judge(
     usable = for_training(store.pairs(source), families, store.splits(), left_out)
     done = refit(store, name, source, usable, left_out, base=base, replace=replace, progress=progress)
     figures = _compare(done, families, progress) if done.held_out else {}
-    disputed = len(store.gold().unresolved) if source == GOLD else 0
     held = [annotation for _, annotation in done.held_out]
     return Training(
         name=name,
@@ -83,7 +82,7 @@ def train_judge(
         held_out_questions=len({trace.question_id for trace, _ in done.held_out}),
         figures=figures,
         left_out=dict(+left_out),
-        notes=(*dispute_notes(disputed), *_notes(held, figures, source, base)),
+        notes=(*dispute_notes(len(store.disputed(source))), *_notes(held, figures, source, base)),
     )
 
 

@@ -1,7 +1,7 @@
 """What an operation reads and writes, so that no stage depends on where the data is kept."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from difflib import get_close_matches
 from pathlib import Path
@@ -162,6 +162,11 @@ class Corpus(Protocol):
             return self.annotations(self.rater(rater).name, ids)
         wanted = None if ids is None else set(ids)
         return (a for a in self.gold().annotations if wanted is None or a.trace_id in wanted)
+
+    def disputed(self, rater: str, ids: Collection[str] | None = None) -> list[str]:
+        """The traces that this rater lacks because of an open dispute. Only gold has any."""
+        unresolved = self.gold().unresolved if rater == GOLD else []
+        return [trace_id for trace_id in unresolved if ids is None or trace_id in ids]
 
     def pairs(self, rater: str, ids: Iterable[str] | None = None) -> Iterator[Pair]:
         """Like `labels`, but each annotation is paired with its trace."""
