@@ -240,17 +240,22 @@ def in_split(
     return kept, left_out
 
 
+def families_in_test(families: Mapping[str, str], splits: Mapping[str, Split]) -> set[str]:
+    """The families that no training may use. A dev question with a copy in test counts as test."""
+    return {family for question, family in families.items() if splits.get(question) == "test"}
+
+
 def for_training(
     pairs: Iterable[Pair], families: Mapping[str, str], splits: Mapping[str, Split], left_out: Counter[str]
 ) -> Iterator[tuple[Pair, Split]]:
-    """Each pair in the guide's labels, with its split. A dev question with a copy in test counts as test."""
-    leaking = spanning_families(families, splits)
+    """Each pair in the guide's labels, with the split of its family."""
+    tested = families_in_test(families, splits)
     for trace, annotation in pairs:
         if annotation.scheme:
             left_out["labelled in another scheme"] += 1
         else:
             question = trace.question_id
-            yield (trace, annotation), "test" if families[question] in leaking else splits[question]
+            yield (trace, annotation), "test" if families[question] in tested else splits[question]
 
 
 def reason_not_to_compress(trace: Trace, annotation: Annotation) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from agreement.selection import reason_not_to_compress
+from agreement.selection import families_in_test, reason_not_to_compress
 from benchmark.open_set.index import open_set
 from schemas.annotation import Annotation
 from schemas.corpus import Corpus
@@ -70,8 +70,7 @@ def _held_out_questions(corpus: Corpus) -> dict[str, str]:
     gold, disputed = corpus.gold()
     # A disputed trace becomes gold once it is adjudicated.
     if ids := [*(annotation.trace_id for annotation in gold), *disputed]:
-        splits = corpus.splits()
-        tested = {families[question] for question in families if splits[question] == "test"}
+        tested = families_in_test(families, corpus.splits())
         names |= dict.fromkeys(tested & {families[t.question_id] for t in corpus.traces(ids)}, _GOLD_TEST)
     return {question: names[family] for question, family in families.items() if family in names}
 
