@@ -16,7 +16,7 @@ from release.manifest import TRACE_SUBSETS
 from release.reading import Release
 from schemas.annotation import Annotation
 from schemas.provenance import Audit
-from schemas.trace import COLLECTED_WITH
+from schemas.trace import COLLECTED_WITH, SAMPLING_SETTINGS
 
 _SCRIPTS = {
     **{
@@ -27,7 +27,6 @@ _SCRIPTS = {
     "Korean Hangul": r"\p{Hangul}",
 }
 """A pattern for one character of each. Greek is left out, since formulas use it in every language."""
-_SETTINGS = ("temperature", "top_p", "top_k", "max_tokens", "reasoning_effort")
 _PROMPTS = {"system": "a system prompt", "append": "text added to the question"}
 
 
@@ -109,9 +108,13 @@ def _sampling(metadata: dict[str, Any]) -> str:
     given = recorded if isinstance(recorded, dict) else metadata
     extra = given.get("extra_body")
     values = given | (extra if isinstance(extra, dict) else {})
-    said = [f"{name} {values[name]}" for name in _SETTINGS if isinstance(values.get(name), str | int | float)]
+    said = [
+        f"{name} {values[name]}"
+        for name in SAMPLING_SETTINGS
+        if isinstance(values.get(name), str | int | float)
+    ]
     if isinstance(extra, dict):
-        said += [f"{name} set" for name in sorted(extra) if name not in _SETTINGS]
+        said += [f"{name} set" for name in sorted(extra) if name not in SAMPLING_SETTINGS]
     if not said:
         said = ["the server's defaults" if collected else "not recorded"]
     prompts = {"system": metadata.get("system"), "append": collected and given.get("append")}

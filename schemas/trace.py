@@ -20,10 +20,11 @@ USER_VERDICT = "user_verdict"
 """The key in a trace's metadata under which `--grades` stores the user's own grade."""
 USER_GRADE = "the user's own grade, not checked by cotgold"
 """The reason of a verdict that is such a grade."""
+SAMPLING_SETTINGS = ("temperature", "top_p", "top_k", "max_tokens", "reasoning_effort")
+"""The settings that a dataset card reports, by their keys in a trace's metadata."""
 OWN_METADATA = frozenset(
     {COLLECTED_WITH, USER_VERDICT, "accepted_answers", "tool_calls", "reasoning_is_reply", "part"}
-    | {"system", "earlier_turns", "append", "extra_body"}
-    | {"temperature", "top_p", "top_k", "max_tokens", "reasoning_effort"}
+    | {"system", "earlier_turns", "append", "extra_body", *SAMPLING_SETTINGS}
 )
 """The keys in a trace's metadata on which a figure, an export or a dataset card depends."""
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"}

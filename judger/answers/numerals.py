@@ -19,12 +19,13 @@ _PLACES = {"十": 10, "百": 100, "千": 1000}
 
 # Without the ASCII flag, ignoring case would also match letters such as the Turkish dotless i.
 _WORD = rf"(?a:{'|'.join(_ENGLISH)}|hundred|thousand|million)\b"
+_BELOW_100 = rf"(?:{'|'.join(_ENGLISH)})\b"
 _NUMERAL = "[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百万萬亿億千]{0,24}"
 # These match only where a result is expected, because "one" and 一 are usually not numbers.
 _IN_ENGLISH = re.compile(
     r"\b(?:^|(?<=\bis )|(?<=\bbe )|(?<=\bare )|(?<=\bhas )|(?<=\bhave )|"
     r"(?<=\bget )|(?<=\bequals )|(?<=: ))(minus |negative )?"
-    rf"(?=(?:{'|'.join(_ENGLISH)})\b)({_WORD}(?:[ -](?:and )?{_WORD}){{0,12}})"
+    rf"(?={_BELOW_100})({_WORD}(?:[ -](?:and )?{_WORD}){{0,12}})"
     r"(?![ -](?:of|way|half|third|quarter|oh\b))",
     re.I,
 )
@@ -33,7 +34,6 @@ _IN_CHINESE = re.compile(
     r"(?:点([零〇一二三四五六七八九]+))?(?![共定致样般些直])"
 )
 _ANYWHERE = re.compile(rf"\b{_WORD}(?:[ -]{_WORD}){{0,12}}|{_NUMERAL}", re.I)
-_BELOW_100 = rf"(?:{'|'.join(_ENGLISH)})\b"
 _INNER_AND = re.compile(
     rf"\b(hundred|thousand|million) and (?={_BELOW_100}(?:[ -]{_BELOW_100})?(?![ -]{_WORD}))", re.I
 )
